@@ -7,7 +7,7 @@ const RESERVED = `_ break budget compute continue else execute false fn for if i
   repeat return target true var vertex while`.split(/\s+/);
 
 /** Loosest first. */
-const BINARY_OPERATORS = ["||", "&&", "== != < <= > >=", "|", "^", "&", "<< >>", "+ -", "* / %"];
+const BINARY_OPERATORS = ["||", "&&", "== != < <= > >=", "|", "^", "&", "<< >>", "+ -", "* / % @"];
 const UNARY = BINARY_OPERATORS.length + 1;
 const POSTFIX = UNARY + 1;
 

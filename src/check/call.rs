@@ -8,9 +8,9 @@ use super::tree::{Body, Call, Expr, ExprKind, Function, FunctionId, Operation, T
 use super::{Meaning, Pass};
 use crate::builtins::{self, Form, Signature};
 use crate::diagnostic::error;
-use crate::scalar::Operands;
+use crate::scalar::{Dtype, Operands};
 use crate::source::Span;
-use crate::syntax::ast::{Argument, CallStyle, Direction, Name};
+use crate::syntax::ast::{Argument, CallStyle, Direction, FunctionKind, Name};
 use crate::types::{Elem, Type};
 
 /// The most type parameters whose choice an error gives.
@@ -35,12 +35,21 @@ impl Function {
 impl Pass<'_, '_> {
     pub(super) fn callee(&mut self, name: &Name, style: CallStyle) -> Callee {
         let text = &*name.text;
-        let generic = self.frame.generics.get(text).cloned();
-        let callee = match self.resolve(Namespace::Functions, name).map(|definition| definition.meaning) {
+        let (generic, declared) = match style {
+            CallStyle::Operator if self.frame.function.as_ref().is_some_and(|it| it.1 != FunctionKind::Build) => {
+                let error = error!(Stage, "`@` multiplies tensors in build code, and device code has none")
+                    .hint("`matmul_add(c, a, b)` adds the product of two arrays to a third");
+                self.report(name.span, error);
+                return Callee::Unknown;
+            }
+            CallStyle::Operator => (None, None),
+            _ => (self.frame.generics.get(text).cloned(), self.resolve(Namespace::Functions, name)),
+        };
+        let callee = match declared.map(|definition| definition.meaning) {
             _ if let Some(elem) = generic => Callee::Cast(elem),
             Some(Meaning::Function(id)) => Callee::Function(id, self.checker.functions[id.0].clone()),
             Some(_) => Callee::Unknown,
-            None if let Some(elem) = self.elem_named(text) => Callee::Cast(elem),
+            None if let Some(dtype) = Dtype::named(text) => Callee::Cast(Elem::Known(dtype)),
             None if !builtins::forms(text).is_empty() => Callee::Builtin(builtins::forms(text)),
             None if text == "T" && style != CallStyle::Plain => Callee::Cast(Elem::BOOL),
             None => {

@@ -31,7 +31,6 @@ pub fn for_name(name: &str) -> Option<&'static str> {
         "ravel" => "write `flatten(x)`",
         "ndim" => "write `rank(x)`",
         "copy" => "`var y = x` makes a copy, and `y <- x` copies into one",
-        "dot" | "matmul" => "`sum(a * b)` is a dot product; a matrix product is a program of its own, with vertices",
         "prod" => "write `reduce(x, Mul)`, or `product(xs)` for a list",
         "printf" | "println" | "puts" => "write `print(a, b)`",
         "float32" | "float16" | "int32" | "int64" | "uint8" | "uint32" | "half" | "double" | "f64" | "float64"

@@ -36,11 +36,11 @@ impl<'a> Printer<'a> {
             }),
             If { .. } => self.conditional(expr),
             Call { arguments, style: CallStyle::Plain, .. } => self.word() + self.arguments(arguments),
+            Binary(..) | Call { style: CallStyle::Operator, .. } => self.operators(expr, indent),
             Call { .. } | Index { .. } => self.postfixes(expr, indent.max(INDENT)),
             // `--x` would look like another language's decrement.
             Unary(Neg, operand) if matches!(operand.kind, Unary(Neg, _)) => self.word() + self.operand(operand),
             Unary(_, operand) => self.word() + self.gap(Spacing::Tight) + self.expr(operand),
-            Binary(..) => self.operators(expr, indent),
             Range(start, end) => self.expr(start) + self.tight() + self.gap(Spacing::Tight) + self.expr(end),
         };
         doc.group()
@@ -88,13 +88,13 @@ impl<'a> Printer<'a> {
     fn operators(&mut self, chain: &Expr, indent: isize) -> Doc<'a> {
         let operator_after = |left: &Expr| self.word_from(left.span.end);
         let (mut first, mut others, mut level, mut has_line_end) = (chain, vec![], None, false);
-        while let ExprKind::Binary(_, left, right) = &first.kind {
-            let precedence = operator_after(left).kind.binary().map(|(_, precedence)| precedence);
+        while let Some((left, right)) = first.sides() {
+            let precedence = operator_after(left).kind.precedence();
             if *level.get_or_insert(precedence) != precedence {
                 break;
             }
             has_line_end |= operator_after(left).starts_line || self.word_from(right.span.start).starts_line;
-            others.push(&**right);
+            others.push(right);
             first = left;
         }
         let is_marked = self.word_from(others[0].span.start).is_marked;
@@ -120,7 +120,7 @@ impl<'a> Printer<'a> {
         loop {
             let base = match &first.kind {
                 ExprKind::Index { base, .. } => base,
-                ExprKind::Call { arguments, style, .. } if *style != CallStyle::Plain => {
+                ExprKind::Call { arguments, style: style @ (CallStyle::Method | CallStyle::Property), .. } => {
                     let dot = self.word_from(arguments[0].value.span.end);
                     calls += usize::from(*style == CallStyle::Method && !dot.is_marked);
                     has_line_end |= dot.starts_line;

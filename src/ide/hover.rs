@@ -18,7 +18,10 @@ pub enum Part {
 /// The name at an offset, and what there is to say of it.
 pub fn hover(analysis: &Analysis, known: &Known, offset: u32) -> Option<(Span, Vec<Part>)> {
     let mention = analysis.index().mention_at(offset)?;
-    let name = analysis.texts.slice(mention.span);
+    let name = match analysis.texts.slice(mention.span) {
+        "@" => "matmul",
+        name => name,
+    };
     let mut parts = match (mention.declaration, mention.usage) {
         (Some(id), _) => declared(analysis, known, &analysis.index().declarations[id]),
         (None, Usage::Call(call)) if !builtins::forms(name).is_empty() => match analysis.notes.forms.get(&call) {

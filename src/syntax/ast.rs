@@ -246,6 +246,8 @@ pub enum CallStyle {
     Method,
     /// `x.f`
     Property,
+    /// `a @ b`, which always means the built-in `matmul`. The name has the span of the `@`.
+    Operator,
 }
 
 #[derive(Debug)]
@@ -255,6 +257,17 @@ pub enum Index {
 }
 
 impl Expr {
+    /// The two sides of a binary operator, which may be `@`.
+    pub fn sides(&self) -> Option<(&Expr, &Expr)> {
+        match &self.kind {
+            ExprKind::Binary(_, left, right) => Some((left, right)),
+            ExprKind::Call { arguments, style: CallStyle::Operator, .. } => {
+                Some((&arguments[0].value, &arguments[1].value))
+            }
+            _ => None,
+        }
+    }
+
     /// The expression inside any parentheses.
     pub fn bare(&self) -> &Expr {
         match &self.kind {

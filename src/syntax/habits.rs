@@ -102,7 +102,6 @@ fn symbol(site: &Site) -> Advice {
         (Foreign, "===" | "!==") => missing(&format!("write `{}`", &text[..2])),
         (Foreign, "=>") => missing("`>=` compares, and a function is declared with `fn`"),
         (Foreign, "?") => missing("write `if a { b } else { c }`, or `select(a, b, c)` on tensors"),
-        (Foreign, "@") => missing("for a dot product write `sum(a * b)`; a matrix product is a vertex of your own"),
         (Foreign, "~") => missing("`!` flips the bits of an integer"),
         (Foreign, "\\") => missing("a statement goes on after an operator, and inside `( )` or `[ ]`"),
         (Foreign, _) if text.starts_with(['\'', '`', '“', '”', '‘', '’']) => {

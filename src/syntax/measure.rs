@@ -100,7 +100,7 @@ impl Meter {
                 }
             }
             DotDot => self.level.add_operator(0)?,
-            _ if let Some((_, precedence)) = kind.binary() => self.level.add_operator(precedence)?,
+            _ if let Some(precedence) = kind.precedence() => self.level.add_operator(precedence)?,
             Else if previous == CloseBrace => {}
             _ if kind.ends_operand() && !after_operand => {}
             _ => {

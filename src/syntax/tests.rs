@@ -53,6 +53,7 @@ fn expressions_group_as_the_grammar_says() {
     for (text, expected) in [
         ("a || b && c == d | e ^ f & g << h + i * j", "(|| a (&& b (== c (| d (^ e (& f (<< g (+ h (* i j)))))))))"),
         ("a * b - c - d % e", "(- (- (* a b) c) (% d e))"),
+        ("a + b * -c @ d.f @ e / g", "(+ a (/ (matmul (matmul (* b (- c)) (f d)) e) g))"),
         ("-!x.f(1)[2] * 3", "(* (- (! (at (f x 1) 2))) 3)"),
         ("1..2.abs + 1.5e-3", "(.. 1 (+ (abs 2) 1.5e-3))"),
         ("x[a..b, .., 1.., ..n >> 1, (a..b),]", "(at x a:b : 1: :(>> n 1) (a..b))"),
@@ -83,7 +84,7 @@ fn line_ends_end_only_whole_statements() {
     for (text, count) in [
         ("a()\rb()\r\nc();; d() /*\n*/ e()", 5),
         ("a\n(b)\n[c]\n-d", 4),
-        ("x <-\n a +\n b\n .c", 1),
+        ("x <-\n a +\n b @\n d\n .c", 1),
         ("if a { b() }\n// why\nelse { c() }\nV()\n on 1", 2),
         ("var a: list<list<int>>\nlet b: list<list<int>>= c >\n d\nlet p: program = q\n  e()", 4),
         ("vertex V<T: Float,>(in x: T[n >> 1]) cycles n < 2 {}\ndevice\nmulti = 1\nmap to to to", 4),
@@ -166,6 +167,7 @@ fn each_limit_allows_just_its_number() {
         (NESTING, "x = ", "if ", "a", " { b } else { c }"),
         (NESTING, "var x: ", "list<", "int", ">"),
         (CHAIN, "x = ", "-a * b + ", "1", ""),
+        (CHAIN, "x = ", "a @ ", "b", ""),
         (CHAIN, "x = ", "", "a", ".f(1)"),
         (CHAIN, "x = ", "", "a", "[0]"),
         (CHAIN, "x = if a { 0 } else ", "if a { 1 } else ", "{ 2 }", ""),
@@ -193,7 +195,7 @@ fn an_error_deep_inside_is_found_once() {
 
 #[test]
 fn the_prompt_waits_only_for_what_can_be_finished() {
-    for text in ["f(1,", "if a {\n b()", "/* a", "let x =", "x <-", "a + // b\n", "a >"] {
+    for text in ["f(1,", "if a {\n b()", "/* a", "let x =", "x <-", "a @", "a + // b\n", "a >"] {
         assert!(is_incomplete(text), "{text}");
     }
     for text in ["", "f(1)", "f(\"(", "f(]", ") (", "// (", "var x: list<int>", "i--", "i++", "a +;"] {
@@ -202,7 +204,7 @@ fn the_prompt_waits_only_for_what_can_be_finished() {
 }
 
 fn soup() -> impl Strategy<Value = String> {
-    const OTHERS: &str = "( ) [ ] { } { } \n \n \n\t \r , : ; . .. -> <- = < > >>= - + ! a a é out to device cycles \
+    const OTHERS: &str = "( ) [ ] { } { } \n \n \n\t \r , : ; . .. -> <- = < > >>= - + @ ! a a é out to device cycles \
                           def not 1 1.5 1e999 0x 1f \" \"\\é\" ' # // /* */ ? \u{a0} 😀";
     let pieces: Vec<_> = OTHERS.split(' ').chain(RESERVED_WORDS.iter().copied()).collect();
     let piece = (prop::sample::select(pieces), prop::sample::select(vec!["", " ", " "]));

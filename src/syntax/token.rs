@@ -82,7 +82,7 @@ token_kinds! {
     symbols {
         OpenParen "(" CloseParen ")" OpenBracket "[" CloseBracket "]" OpenBrace "{" CloseBrace "}"
         Comma "," Colon ":" Semicolon ";" Dot "." DotDot ".." Arrow "->" Write "<-" Assign "=" Bang "!"
-        Plus "+" Minus "-" Star "*" Slash "/" Percent "%" Shl "<<" Shr ">>" Amp "&" Caret "^" Pipe "|"
+        Plus "+" Minus "-" Star "*" Slash "/" Percent "%" At "@" Shl "<<" Shr ">>" Amp "&" Caret "^" Pipe "|"
         Eq "==" Ne "!=" Lt "<" Le "<=" Gt ">" Ge ">=" And "&&" Or "||"
         PlusAssign "+=" MinusAssign "-=" StarAssign "*=" SlashAssign "/=" PercentAssign "%="
         ShlAssign "<<=" ShrAssign ">>=" AmpAssign "&=" CaretAssign "^=" PipeAssign "|="
@@ -157,8 +157,16 @@ fn block_comment(lexer: &mut Lexer<TokenKind>) -> TokenKind {
 pub(super) const TIGHTEST: usize = 9;
 
 impl TokenKind {
-    /// The binary operator that it is, and its precedence: the higher, the tighter.
-    pub fn binary(self) -> Option<(Binary, usize)> {
+    /// Of a binary operator: the higher, the tighter.
+    pub fn precedence(self) -> Option<usize> {
+        match self {
+            Self::At => Some(TIGHTEST),
+            _ => self.binary().map(|(_, precedence)| precedence),
+        }
+    }
+
+    /// The element-wise operator that it is, and its precedence.
+    pub(super) fn binary(self) -> Option<(Binary, usize)> {
         Some(match self {
             Self::Star => (Binary::Mul, TIGHTEST),
             Self::Slash => (Binary::Div, TIGHTEST),
@@ -233,7 +241,7 @@ impl TokenKind {
 
     /// Whether it stands between two expressions, so that a line may end after it.
     pub fn is_infix(self) -> bool {
-        self.binary().is_some()
+        self.precedence().is_some()
             || self.compound().is_some()
             || matches!(self, Self::Assign | Self::Write | Self::DotDot)
     }

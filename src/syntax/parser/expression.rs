@@ -17,11 +17,9 @@ pub fn expression<'a>() -> Layer<'a, Expr> {
     let operation = recursive(|operation| {
         let expr = range(operation.clone());
         let operand = unary(postfix(primary(expr.clone()), expr, operation));
-        let operator = any().filter_map(TokenKind::binary).map_with(|(op, precedence), matched| Operator {
-            op,
-            precedence,
-            span: span(matched),
-        });
+        let operator = any()
+            .filter_map(|kind: TokenKind| Some((kind.binary().map(|(op, _)| op), kind.precedence()?)))
+            .map_with(|(op, precedence), matched| Operator { op, precedence, span: span(matched) });
         // Chumsky's own precedence parser tries a failed right side again at each level, which is exponential.
         let rest = operator.then(operand.clone()).repeated().collect::<Vec<_>>();
         operand.then(rest).map_with(|(first, rest), matched| {
@@ -60,7 +58,8 @@ fn range<'a>(operation: impl Rule<'a, Expr>) -> Layer<'a, Expr> {
 }
 
 struct Operator {
-    op: Binary,
+    /// None for `@`.
+    op: Option<Binary>,
     precedence: usize,
     span: Span,
 }
@@ -76,13 +75,22 @@ fn group_operators(
         let right = group_operators(right, rest, operator.precedence + 1, context);
         if let ExprKind::Binary(earlier, _, middle) = &left.kind
             && earlier.is_comparison()
-            && operator.op.is_comparison()
+            && operator.op.is_some_and(|op| op.is_comparison())
             && !context.spoiled
         {
             let spans = [left.span, middle.span.to(right.span)];
             context.spoil(*habits::chained_comparison(context.source, spans).at(operator.span));
         }
-        left = Expr { span: left.span.to(right.span), kind: ExprKind::Binary(operator.op, left.into(), right.into()) };
+        let span = left.span.to(right.span);
+        let kind = match operator.op {
+            Some(op) => ExprKind::Binary(op, left.into(), right.into()),
+            None => ExprKind::Call {
+                name: Name { text: "matmul".into(), span: operator.span },
+                arguments: [left, right].map(|value| Argument { name: None, value }).into(),
+                style: CallStyle::Operator,
+            },
+        };
+        left = Expr { kind, span };
     }
     left
 }
