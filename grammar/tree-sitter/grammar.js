@@ -173,8 +173,8 @@ export default grammar({
     parenthesized: ($) => seq("(", $._expression, ")"),
     tuple: ($) => tuple($._expression),
     list: ($) => seq("[", optional(commas($._expression)), "]"),
-    comprehension: ($) =>
-      seq("[", field("item", $._expression), $._loop, optional(seq("if", field("filter", $._expression))), "]"),
+    comprehension: ($) => seq("[", field("item", $._expression), $._loop, repeat(choice($._loop, $._filter)), "]"),
+    _filter: ($) => seq("if", field("filter", $._expression)),
     if_expression: ($) =>
       seq(
         $._expression_condition,

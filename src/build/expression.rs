@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use super::{Builder, Value, check_length};
 use crate::builtins::Maths;
-use crate::check::tree::{Conversion, Expr, ExprKind, Pattern};
+use crate::check::tree::{Clause, Conversion, Expr, ExprKind, Pattern};
 use crate::diagnostic::{At, Result};
 use crate::limits::memory;
 use crate::scalar::{Binary, Dtype, Number};
+use crate::stack::with_more_room;
 use crate::tensor::{View, regions};
 use crate::types::{Elem, Type};
 
@@ -37,8 +38,10 @@ impl Builder<'_> {
                 Value::List(Rc::new(items.iter().map(|item| self.eval(item)).collect::<Result<_>>()?))
             }
             ExprKind::Tuple(items) => Value::Tuple(items.iter().map(|item| self.eval(item)).collect::<Result<_>>()?),
-            ExprKind::Comprehension { item, pattern, items, filter } => {
-                self.comprehension(item, pattern, items, filter.as_deref())?
+            ExprKind::Comprehension { item, clauses } => {
+                let mut list = Vec::new();
+                self.comprehension(item, clauses, &mut list)?;
+                Value::List(Rc::new(list))
             }
             ExprKind::If(parts) => {
                 let taken = self.holds(&parts[0])?;
@@ -79,21 +82,31 @@ impl Builder<'_> {
         self.dtype(tensor.ty.tensor_elem().expect("the expression is a tensor"))
     }
 
-    fn comprehension(&mut self, item: &Expr, pattern: &Pattern, items: &Expr, filter: Option<&Expr>) -> Result<Value> {
-        let items = self.eval(items)?;
-        if let (Value::Range(range), None) = (&items, filter) {
-            check_length(regions::length(range))?;
-        }
-        let mut list = Vec::new();
-        for each in members(&items) {
-            self.spend(1)?;
-            self.bind(pattern, each);
-            if filter.map_or(Ok(true), |filter| self.holds(filter))? {
+    /// Adds to `list` the items that these clauses of a comprehension give.
+    fn comprehension(&mut self, item: &Expr, clauses: &[Clause], list: &mut Vec<Value>) -> Result<()> {
+        match clauses {
+            [] => {
                 list.push(self.eval(item)?);
-                check_length(list.len() as i64)?;
+                check_length(list.len() as i64)
+            }
+            [Clause::If(condition), inner @ ..] => match self.holds(condition)? {
+                true => self.comprehension(item, inner, list),
+                false => Ok(()),
+            },
+            [Clause::For(pattern, items), inner @ ..] => {
+                let items = self.eval(items)?;
+                if let (Value::Range(range), []) = (&items, inner) {
+                    check_length(regions::length(range))?;
+                }
+                with_more_room(|| {
+                    members(&items).try_for_each(|each| {
+                        self.spend(1)?;
+                        self.bind(pattern, each);
+                        self.comprehension(item, inner, list)
+                    })
+                })
             }
         }
-        Ok(Value::List(Rc::new(list)))
     }
 
     #[inline]

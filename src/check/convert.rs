@@ -87,8 +87,8 @@ impl Pass<'_, '_> {
             (ExprKind::List(items), Type::List(item)) => {
                 ExprKind::List(items.into_iter().map(|each| self.coerce(each, item)).collect())
             }
-            (ExprKind::Comprehension { item, pattern, items, filter }, Type::List(wanted)) => {
-                ExprKind::Comprehension { item: Box::new(self.coerce(*item, wanted)), pattern, items, filter }
+            (ExprKind::Comprehension { item, clauses }, Type::List(wanted)) => {
+                ExprKind::Comprehension { item: Box::new(self.coerce(*item, wanted)), clauses }
             }
             (ExprKind::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => {
                 ExprKind::Tuple(items.into_iter().zip(types.iter()).map(|(each, ty)| self.coerce(each, ty)).collect())

@@ -2,10 +2,11 @@
 
 use super::convert::common;
 use super::scope::{FLOATS, Namespace};
-use super::tree::{Expr, ExprKind, Index, Pattern};
+use super::tree::{Clause, Expr, ExprKind, Index, Pattern};
 use super::{BlockKind, Meaning, Pass};
 use crate::builtins::Maths;
 use crate::diagnostic::{counted, error};
+use crate::limits::NESTING;
 use crate::scalar::{Number, Reduction};
 use crate::source::Span;
 use crate::stack::with_room;
@@ -63,16 +64,16 @@ impl Pass<'_, '_> {
                 let ty = Type::list(self.common_type(&items, "the items of a list"));
                 (ExprKind::List(items), ty)
             }
-            ast::ExprKind::Comprehension { item, pattern, items, filter } => {
-                let (items, each) = self.sequence(items);
-                self.within(BlockKind::Plain, |pass| {
-                    let pattern = pass.pattern(pattern, &each, false);
-                    let filter = filter.as_ref().map(|filter| Box::new(pass.build_condition(filter)));
-                    let item = Box::new(pass.operand(item));
-                    let ty = Type::list(item.ty.clone());
-                    (ExprKind::Comprehension { item, pattern, items: Box::new(items), filter }, ty)
-                })
+            ast::ExprKind::Comprehension { clauses, .. } if clauses.len() > NESTING => {
+                let error = error!(Limit, "a comprehension may have at most {NESTING} `for`s and `if`s");
+                return self.reject(span, error.hint("join conditions with `&&`"));
             }
+            ast::ExprKind::Comprehension { item, clauses } => self.within(BlockKind::Plain, |pass| {
+                let clauses = clauses.iter().map(|clause| pass.clause(clause)).collect();
+                let item = Box::new(pass.operand(item));
+                let ty = Type::list(item.ty.clone());
+                (ExprKind::Comprehension { item, clauses }, ty)
+            }),
             ast::ExprKind::If { condition, then, otherwise } => {
                 let parts = [self.build_condition(condition), self.operand(then), self.operand(otherwise)];
                 let ty = self.common_type(&parts[1..], "the branches of an `if`");
@@ -138,6 +139,16 @@ impl Pass<'_, '_> {
             ty = joined;
         }
         ty
+    }
+
+    fn clause(&mut self, clause: &ast::Clause) -> Clause {
+        match clause {
+            ast::Clause::For(pattern, items) => {
+                let (items, each) = self.sequence(items);
+                Clause::For(self.pattern(pattern, &each, false), items)
+            }
+            ast::Clause::If(condition) => Clause::If(self.build_condition(condition)),
+        }
     }
 
     fn build_condition(&mut self, expr: &ast::Expr) -> Expr {

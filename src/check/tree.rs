@@ -206,9 +206,7 @@ pub enum ExprKind {
     Tuple(Vec<Expr>),
     Comprehension {
         item: Box<Expr>,
-        pattern: Pattern,
-        items: Box<Expr>,
-        filter: Option<Box<Expr>>,
+        clauses: Vec<Clause>,
     },
     /// The condition, and the two branches.
     If(Box<[Expr; 3]>),
@@ -229,6 +227,13 @@ pub enum ExprKind {
         arguments: Vec<(usize, Expr)>,
     },
     Error,
+}
+
+/// A part of a comprehension. Each stands inside the one before.
+#[derive(Debug)]
+pub enum Clause {
+    For(Pattern, Expr),
+    If(Expr),
 }
 
 #[derive(Debug)]

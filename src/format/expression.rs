@@ -3,7 +3,7 @@
 use super::brackets::Overflow;
 use super::printer::{Doc, INDENT, Printer, Separator, Spacing};
 use crate::scalar::Unary::Neg;
-use crate::syntax::ast::{Argument, CallStyle, Expr, ExprKind, Index};
+use crate::syntax::ast::{Argument, CallStyle, Clause, Expr, ExprKind, Index};
 
 impl<'a> Printer<'a> {
     pub fn expr(&mut self, expr: &Expr) -> Doc<'a> {
@@ -27,12 +27,12 @@ impl<'a> Printer<'a> {
             Tuple(items) => self.list(items, Overflow::Column, Self::expr),
             List(items) if items.iter().all(is_atom) => self.list(items, Overflow::Rows, Self::expr),
             List(items) => self.list(items, Overflow::Column, Self::expr),
-            Comprehension { item, pattern, items, filter } => self.enclose(Spacing::Soft, Separator::None, |printer| {
-                let each = printer.expr(item) + printer.gap(Spacing::Line) + printer.loop_head(pattern);
-                let each = each + printer.operand(items);
-                let filter =
-                    filter.as_ref().map(|it| printer.gap(Spacing::Line) + printer.word() + printer.operand(it));
-                (each + filter).group()
+            Comprehension { item, clauses } => self.enclose(Spacing::Soft, Separator::None, |printer| {
+                let mut doc = printer.expr(item);
+                for clause in clauses {
+                    doc += printer.gap(Spacing::Line) + printer.clause(clause);
+                }
+                doc.group()
             }),
             If { .. } => self.conditional(expr),
             Call { arguments, style: CallStyle::Plain, .. } => self.word() + self.arguments(arguments),
@@ -63,6 +63,13 @@ impl<'a> Printer<'a> {
         match argument.name {
             Some(_) => self.word() + self.spaced() + self.operand(&argument.value),
             None => self.expr(&argument.value),
+        }
+    }
+
+    fn clause(&mut self, clause: &Clause) -> Doc<'a> {
+        match clause {
+            Clause::For(pattern, items) => self.loop_head(pattern) + self.operand(items),
+            Clause::If(condition) => self.word() + self.operand(condition),
         }
     }
 

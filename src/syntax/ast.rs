@@ -211,11 +211,10 @@ pub enum ExprKind {
     Paren(Box<Expr>),
     Tuple(Vec<Expr>),
     List(Vec<Expr>),
+    /// The first clause is a `for`.
     Comprehension {
         item: Box<Expr>,
-        pattern: Box<Pattern>,
-        items: Box<Expr>,
-        filter: Option<Box<Expr>>,
+        clauses: Vec<Clause>,
     },
     /// After `else if`, `otherwise` is another `If`.
     If {
@@ -236,6 +235,13 @@ pub enum ExprKind {
     Unary(Unary, Box<Expr>),
     Binary(Binary, Box<Expr>, Box<Expr>),
     Range(Box<Expr>, Box<Expr>),
+}
+
+/// A part of a comprehension. Each stands inside the one before.
+#[derive(Debug)]
+pub enum Clause {
+    For(Pattern, Expr),
+    If(Expr),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -33,8 +33,9 @@ fn shape(source: &Source, expr: &Expr) -> String {
         ExprKind::Tuple(items) => ("tuple", items.iter().map(show).collect()),
         ExprKind::If { condition, then, otherwise } => ("if", vec![show(condition), show(then), show(otherwise)]),
         ExprKind::Call { name, arguments, .. } => (&name.text, arguments.iter().map(|it| show(&it.value)).collect()),
-        ExprKind::Comprehension { item, items, filter, .. } => {
-            ("for", [item, items].into_iter().chain(filter).map(|expr| show(expr)).collect())
+        ExprKind::Comprehension { item, clauses } => {
+            let clauses = clauses.iter().map(|(Clause::For(_, expr) | Clause::If(expr))| show(expr));
+            ("for", std::iter::once(show(item)).chain(clauses).collect())
         }
         ExprKind::Index { base, indices } => {
             let indices = indices.iter().map(|index| match index {
@@ -60,6 +61,7 @@ fn expressions_group_as_the_grammar_says() {
         ("(a < b) == (out, to,)", "(== (a < b) (tuple out to))"),
         ("if if a { b } else { c } { 1\n- 2 }\nelse if d { 3 } else { 4 }.f", "(f (if (if a b c) (- 1 2) (if d 3 4)))"),
         ("[if a { 1 } else { 2 } for i in 0..n if i > 1]", "(for (if a 1 2) (.. 0 n) (> i 1))"),
+        ("[x for i in a if b if c for x in if d { e } else { f } if g]", "(for x a b c (if d e f) g)"),
     ] {
         let source = source(&format!("let _ = {text}"));
         let (file, errors) = parse(&source);

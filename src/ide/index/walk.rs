@@ -11,7 +11,7 @@ use crate::check::tree::Body;
 use crate::ide::Analysis;
 use crate::source::Span;
 use crate::syntax::ast::{
-    self, Block, Expr, ExprKind, FunctionKind, Name, Pattern, Statement, StatementKind, TypeKind,
+    self, Block, Clause, Expr, ExprKind, FunctionKind, Name, Pattern, Statement, StatementKind, TypeKind,
 };
 
 pub fn walk(analysis: &Analysis) -> Index {
@@ -285,13 +285,16 @@ impl Walk<'_> {
             ExprKind::Tuple(items) | ExprKind::List(items) => self.exprs(items),
             ExprKind::Binary(_, left, right) | ExprKind::Range(left, right) => self.exprs([&**left, right]),
             ExprKind::If { condition, then, otherwise } => self.exprs([&**condition, then, otherwise]),
-            ExprKind::Comprehension { item, pattern, items, filter } => {
-                self.expr(items);
-                self.within(expr.span.end - 1, None, |walk| {
-                    walk.pattern(pattern, Kind::Counter, None, None, expr.span.start);
-                    walk.exprs([&**item].into_iter().chain(filter.as_deref()));
-                });
-            }
+            ExprKind::Comprehension { item, clauses } => self.within(expr.span.end - 1, None, |walk| {
+                for clause in clauses {
+                    let (Clause::For(_, inside) | Clause::If(inside)) = clause;
+                    walk.expr(inside);
+                    if let Clause::For(pattern, _) = clause {
+                        walk.pattern(pattern, Kind::Counter, None, None, expr.span.start);
+                    }
+                }
+                walk.expr(item);
+            }),
             ExprKind::Call { name, arguments, .. } => {
                 self.mention(name.span, Usage::Call(expr.span));
                 for argument in arguments {

@@ -8,7 +8,7 @@ use super::{Context, Layer, Rule, commas, name, pattern, quiet, span, value};
 use crate::diagnostic::error;
 use crate::scalar::{Binary, Unary};
 use crate::source::Span;
-use crate::syntax::ast::{Argument, CallStyle, Expr, ExprKind, Index, Name, Pattern};
+use crate::syntax::ast::{Argument, CallStyle, Clause, Expr, ExprKind, Index, Name};
 use crate::syntax::complaint::Wanted;
 use crate::syntax::token::TokenKind::{self, *};
 use crate::syntax::{habits, literal};
@@ -166,22 +166,22 @@ fn parentheses<'a>(expr: Layer<'a, Expr>) -> Layer<'a, ExprKind> {
 /// What follows the first item of a list.
 enum ListTail {
     Items(Vec<Expr>),
-    Loop(Box<Pattern>, Box<Expr>, Option<Box<Expr>>),
+    Clauses(Vec<Clause>),
 }
 
 fn list<'a>(expr: Layer<'a, Expr>) -> Layer<'a, ExprKind> {
-    let boxed = expr.clone().map(Box::new);
-    let filter = quiet(If).ignore_then(boxed.clone()).or_not();
-    let each = group((quiet(For), pattern(), just(In), boxed, filter))
-        .map(|((), pattern, _, items, filter)| ListTail::Loop(pattern.into(), items, filter));
+    let filter = quiet(If).ignore_then(expr.clone()).map(Clause::If);
+    let walk = group((quiet(For), pattern(), just(In), expr.clone()))
+        .map(|((), pattern, _, items)| Clause::For(pattern, items))
+        .boxed();
+    let others = walk.clone().or(filter).repeated().collect();
+    let each = walk.then(others).map(|(first, others)| ListTail::Clauses(prepend(first, others)));
     let items = just(Comma).ignore_then(commas(expr.clone(), 0)).or_not();
     let tail = each.or(items.map(|items| ListTail::Items(items.unwrap_or_default())));
     let inside = expr.then(tail).or_not().map(|inside| match inside {
         None => ExprKind::List(vec![]),
         Some((first, ListTail::Items(rest))) => ExprKind::List(prepend(first, rest)),
-        Some((item, ListTail::Loop(pattern, items, filter))) => {
-            ExprKind::Comprehension { item: item.into(), pattern, items, filter }
-        }
+        Some((item, ListTail::Clauses(clauses))) => ExprKind::Comprehension { item: item.into(), clauses },
     });
     inside.delimited_by(just(OpenBracket), just(CloseBracket)).boxed()
 }
