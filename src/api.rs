@@ -24,7 +24,8 @@ impl Options {
         Options { path: Some(path.into()), ..self }
     }
 
-    /// Replaces the value of a `param`, as `-D name=value` does.
+    /// Replaces the value of a `param`, as `-D name=value` does. That of a type is its name, and that of a tensor the
+    /// path of a file.
     pub fn define(mut self, name: &str, value: impl Display) -> Options {
         self.session.defines.push((name.into(), value.to_string()));
         self

@@ -1,5 +1,6 @@
 //! Takes source through the three stages: check, build and run. A file is one entry; the prompt gives many.
 
+mod defines;
 mod pins;
 pub mod prompt;
 mod transcript;
@@ -7,10 +8,10 @@ mod transcript;
 use std::path::Path;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+pub use defines::{overrides, params};
 
-use crate::build::{self, Build, Value};
-use crate::check::tree::{Statement, StatementKind};
+use crate::build::{self, Build};
+use crate::check::tree::Statement;
 use crate::check::{Checker, Files, Mode};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::graph::{Block, Footprint, Graph};
@@ -18,9 +19,7 @@ use crate::host::{Host, Interrupt};
 use crate::limits::guard::{Terms, guarded};
 use crate::machine::{Counters, Engine, Journal, Machine, Run, Timeline};
 use crate::profile::{Basis, Subject};
-use crate::scalar::Number;
 use crate::source::{Source, Sources};
-use crate::types::Type;
 use crate::{limits, stack};
 
 pub const MOST_THREADS: u16 = 1024;
@@ -82,7 +81,9 @@ pub enum Failure {
 
 impl<H: Host> Session<H> {
     pub fn new(host: H, options: Options) -> Self {
-        let (sources, diagnostics, checker, state, graph, machine, footprint, counters) = Default::default();
+        let (sources, diagnostics, state, graph, machine, footprint, counters) = Default::default();
+        let mut checker = Checker::default();
+        checker.chosen_types = defines::chosen_types(&options.defines);
         Session { host, options, sources, diagnostics, checker, state, graph, machine, footprint, counters }
     }
 
@@ -188,53 +189,5 @@ impl<H: Host> Session<H> {
         let has_guessed;
         (self.counters, has_guessed) = Counters::foreseen(&self.graph, &self.footprint.steps);
         Subject { basis: if has_guessed { Basis::Guess } else { Basis::Plans }, ..self.subject() }
-    }
-}
-
-/// The name and type of each `param`, those of imported files too.
-pub fn params(statements: &[Statement]) -> Vec<(&str, &Type)> {
-    let each = statements.iter().flat_map(|statement| match &statement.kind {
-        StatementKind::Param { name, value, .. } => vec![(&*name.text, &value.ty)],
-        StatementKind::Import(imported) => params(imported),
-        _ => Vec::new(),
-    });
-    each.collect()
-}
-
-/// Reads each define as the type of the `param` that it names.
-pub fn overrides(defines: &[(String, String)], statements: &[Statement]) -> Result<IndexMap<String, Value>, String> {
-    let params = params(statements);
-    let one = |(name, text): &(String, String)| {
-        let mut types = params.iter().filter(|(param, _)| param == name).map(|(_, ty)| *ty);
-        let Some(ty) = types.next() else {
-            let known: Vec<String> = params.iter().map(|(param, _)| format!("`{param}`")).collect();
-            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-            return Err(format!("the program has no `param {name}`; it has {known}"));
-        };
-        if let Some(other) = types.find(|other| *other != ty) {
-            return Err(format!(
-                "`{name}` is declared both as `{ty}` and as `{other}`, so one value cannot replace it"
-            ));
-        }
-        let value = read_value(text, ty).ok_or_else(|| format!("`{name}` is of type `{ty}`, and `{text}` is not"))?;
-        Ok((name.clone(), value))
-    };
-    defines.iter().map(one).collect()
-}
-
-fn read_value(text: &str, ty: &Type) -> Option<Value> {
-    let digits = text.trim().replace('_', "");
-    match ty {
-        Type::Int => {
-            let (sign, magnitude) = digits.split_at(usize::from(digits.starts_with('-')));
-            let prefixed = [("0x", 16), ("0b", 2)]
-                .into_iter()
-                .find_map(|(prefix, radix)| Some((magnitude.strip_prefix(prefix)?, radix)));
-            let (magnitude, radix) = prefixed.unwrap_or((magnitude, 10));
-            i64::from_str_radix(&format!("{sign}{magnitude}"), radix).ok().map(Value::from)
-        }
-        Type::Float => digits.parse().ok().map(|float| Number::Float(float).into()),
-        Type::Bool => digits.to_lowercase().parse::<bool>().ok().map(Value::from),
-        _ => Some(text.to_owned().into()),
     }
 }

@@ -76,8 +76,17 @@ impl Type {
         ("program", Type::Program),
     ];
 
+    /// The types that hold build values.
+    pub const COLLECTIONS: [&str; 1] = ["list"];
+
     pub fn named(name: &str) -> Option<Type> {
         Type::PLAIN.into_iter().find(|(plain, _)| *plain == name).map(|(_, ty)| ty)
+    }
+
+    /// The name of every type, element types first.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        let plain = Type::PLAIN.map(|(name, _)| name).into_iter().chain(Type::COLLECTIONS);
+        Dtype::ALL.map(Dtype::name).into_iter().chain(plain).chain(Holder::ALL.map(Holder::name))
     }
 
     pub fn list(item: Type) -> Type {

@@ -55,7 +55,8 @@ export default grammar({
 
     target_statement: ($) => seq("target", field("name", $.identifier), optional(field("arguments", $.arguments))),
     import_statement: ($) => seq("import", field("path", $.string)),
-    param_declaration: ($) => seq("param", field("name", $.identifier), $._value),
+    param_declaration: ($) =>
+      seq("param", field("name", $.identifier), choice(seq($._annotation, optional($._value)), $._value)),
     function_declaration: ($) =>
       seq(optional("device"), "fn", $._header, optional(seq("->", field("result", $._type))), body($)),
     vertex_declaration: ($) =>

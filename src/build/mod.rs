@@ -5,6 +5,7 @@ mod call;
 mod control;
 mod expression;
 mod index;
+mod param;
 mod show;
 mod statement;
 mod tensor;
@@ -112,7 +113,7 @@ pub struct Build<'a> {
     pub sources: &'a Sources,
     pub host: &'a mut dyn Host,
     pub interrupt: &'a Interrupt,
-    /// The values that replace `param`s.
+    /// The values that replace `param`s. That of a tensor is the path of its file.
     pub overrides: &'a IndexMap<String, Value>,
     pub max_steps: u64,
     pub warnings: &'a mut Vec<Diagnostic>,

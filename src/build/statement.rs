@@ -42,11 +42,7 @@ impl Builder<'_> {
         let span = statement.span;
         match &statement.kind {
             StatementKind::Target { name, settings } => self.target(name, settings, span)?,
-            StatementKind::Param { name, slot, value } => {
-                let given = self.build.overrides.get(&*name.text).cloned();
-                let value = given.map_or_else(|| self.eval(value), Ok)?;
-                self.define(*slot, name.span, value);
-            }
+            StatementKind::Param(param) => self.param(param, span)?,
             StatementKind::Import(statements) => return self.statements(statements),
             StatementKind::Let { pattern, value } => {
                 let value = self.eval(value)?;

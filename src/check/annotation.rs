@@ -1,6 +1,7 @@
 //! Types as they are written.
 
-use super::{Pass, habits};
+use super::scope::Namespace;
+use super::{Meaning, Pass, habits};
 use crate::diagnostic::error;
 use crate::scalar::Dtype;
 use crate::syntax::ast::{self, Name, TypeKind};
@@ -9,7 +10,11 @@ use crate::types::{Elem, Holder, Type};
 impl Pass<'_, '_> {
     /// The element type or type parameter of this name, if there is one.
     pub(super) fn elem_named(&self, name: &str) -> Option<Elem> {
-        self.frame.generics.get(name).cloned().or_else(|| Dtype::named(name).map(Elem::Known))
+        let param = || match self.meaning_of(Namespace::Functions, name)? {
+            Meaning::Type(elem) => Some(elem.clone()),
+            _ => None,
+        };
+        self.frame.generics.get(name).cloned().or_else(|| Dtype::named(name).map(Elem::Known)).or_else(param)
     }
 
     pub(super) fn build_type(&mut self, ty: &ast::Type) -> Type {
@@ -77,7 +82,7 @@ impl Pass<'_, '_> {
                         .hint("`float` is a build type; tiles hold `f32` and `f16`")
                         .replace(name.span, "float", "f32")
                 }
-                (text, None) if text != "list" && Type::named(text).is_none() && Holder::named(text).is_none() => {
+                (text, None) if Type::names().all(|known| known != text) => {
                     self.report_unknown_type(name);
                     return None;
                 }
@@ -89,21 +94,20 @@ impl Pass<'_, '_> {
     }
 
     fn report_unknown_type(&mut self, name: &Name) {
-        let error = match self.checker.scope.get(super::scope::Namespace::Values, &name.text) {
+        let error = match self.meaning_of(Namespace::Values, &name.text) {
+            Some(Meaning::Broken) => return,
             Some(_) => {
                 error!(Type, "`{}` is a value, and only an element type or a type parameter may stand here", name.text)
-                    .hint("to choose a type by an argument, declare `fn f<T>(t: type<T>)` and write `T`")
+                    .hint("to choose a type, declare `param T: type = f32` or `fn f<T>(t: type<T>)`, and write `T`")
             }
             None => {
-                let plain = Type::PLAIN.map(|(name, _)| name).into_iter().chain(["list"]);
-                let known = plain.chain(Holder::ALL.map(Holder::name)).chain(Dtype::ALL.map(Dtype::name));
                 let error = error!(Name, "unknown type `{}`", name.text);
                 match habits::for_name(&name.text) {
                     Some(hint) => habits::advise(error, &name.text, hint),
                     None if name.text.len() == 1 => {
                         error.hint(format!("declare it after the name, as in `f<{}>(...)`", name.text))
                     }
-                    None => error.suggest(&name.text, known),
+                    None => error.suggest(&name.text, Type::names().map(|name| name as &str)),
                 }
             }
         };

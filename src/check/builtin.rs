@@ -31,6 +31,19 @@ impl Signature {
         positions(name, &parameters, arguments)
     }
 
+    /// Gives each parameter that has no argument its default, if it has one.
+    pub fn add_presets(&self, arguments: &mut Vec<(usize, Expr)>, span: Span) {
+        for (position, parameter) in self.parameters.iter().enumerate() {
+            let preset = match parameter.preset {
+                _ if arguments.iter().any(|&(given, _)| given == position) => continue,
+                Preset::Required | Preset::Absent => continue,
+                Preset::Number(number) => Expr::number(number, span),
+                Preset::Str(text) => Expr { kind: ExprKind::Str(text.into()), ty: Type::Str, span },
+            };
+            arguments.push((position, preset));
+        }
+    }
+
     /// Whether a value of this type could be its first argument.
     pub fn takes_first(&self, own: &Type) -> bool {
         let pattern = self.parameters.first().and_then(|first| first.pattern(own));
@@ -148,15 +161,7 @@ impl Pass<'_, '_> {
             };
             arguments.push((position, value));
         }
-        for (position, parameter) in signature.parameters.iter().enumerate() {
-            let preset = match parameter.preset {
-                _ if arguments.iter().any(|&(given, _)| given == position) => continue,
-                Preset::Required | Preset::Absent => continue,
-                Preset::Number(number) => Expr::number(number, span),
-                Preset::Str(text) => Expr { kind: ExprKind::Str(text.into()), ty: Type::Str, span },
-            };
-            arguments.push((position, preset));
-        }
+        signature.add_presets(&mut arguments, span);
         Ok((arguments, bindings.apply(&signature.result)?))
     }
 

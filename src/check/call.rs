@@ -48,6 +48,7 @@ impl Pass<'_, '_> {
         let callee = match declared.map(|definition| definition.meaning) {
             _ if let Some(elem) = generic => Callee::Cast(elem),
             Some(Meaning::Function(id)) => Callee::Function(id, self.checker.functions[id.0].clone()),
+            Some(Meaning::Type(elem)) => Callee::Cast(elem),
             Some(_) => Callee::Unknown,
             None if let Some(dtype) = Dtype::named(text) => Callee::Cast(Elem::Known(dtype)),
             None if !builtins::forms(text).is_empty() => Callee::Builtin(builtins::forms(text)),

@@ -14,6 +14,7 @@ pub mod habits;
 mod import;
 mod jump;
 mod operator;
+mod param;
 mod scope;
 mod statement;
 mod top_level;
@@ -32,6 +33,7 @@ pub use statement::BUDGET_LIMITS;
 use crate::builtins::Form;
 use crate::diagnostic::{Diagnostic, are_too_many, arrange, error};
 use crate::host::Host;
+use crate::scalar::Dtype;
 use crate::source::{Source, Sources, Span};
 use crate::syntax::{self, ast};
 use crate::types::{Elem, PARTS, Type};
@@ -52,6 +54,8 @@ pub struct Checker {
     /// The names that each imported file ends with, and the base of its source.
     imported: IndexMap<PathBuf, (Scope, u32)>,
     pub notes: Option<Notes>,
+    /// The element types that replace the defaults of `param`s, by their names.
+    pub chosen_types: FxHashMap<String, Dtype>,
 }
 
 /// What an editor asks the checker to keep.
@@ -124,7 +128,12 @@ impl Checker {
 
     /// The declared names that are in scope at the top level, in no order.
     pub fn visible(&self) -> impl Iterator<Item = &Definition> {
-        self.scope.visible().map(|id| &self.definitions[id.0])
+        self.declarations(self.scope.visible())
+    }
+
+    /// A `param` that is a type has a definition in each namespace. This gives only the one as a value.
+    fn declarations(&self, ids: impl Iterator<Item = DefinitionId>) -> impl Iterator<Item = &Definition> {
+        ids.map(|id| &self.definitions[id.0]).filter(|definition| !matches!(definition.meaning, Meaning::Type(_)))
     }
 }
 

@@ -9,7 +9,7 @@ use super::{BlockKind, Pass, device};
 use crate::diagnostic::error;
 use crate::scalar::{Dtype, Number, Reduction};
 use crate::syntax::ast::Name;
-use crate::types::Type;
+use crate::types::{Elem, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct DefinitionId(pub usize);
@@ -31,6 +31,8 @@ pub enum Meaning {
     },
     Device(device::Local),
     Function(FunctionId),
+    /// A `param` that is an element type. It stands among the functions too, since it can be called as a cast.
+    Type(Elem),
     /// Its declaration had an error, which has been reported.
     Broken,
 }
@@ -147,6 +149,11 @@ impl Pass<'_, '_> {
         self.checker.scope.rewind(mark);
         self.frame.locals = locals;
         checked
+    }
+
+    /// What a declared name means. This is no use of it.
+    pub(super) fn meaning_of(&self, namespace: Namespace, name: &str) -> Option<&Meaning> {
+        self.checker.scope.get(namespace, name).map(|id| &self.checker.definitions[id.0].meaning)
     }
 
     /// What a declared name means. This counts as a use of it.

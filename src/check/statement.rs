@@ -39,14 +39,7 @@ impl Pass<'_, '_> {
         }
         Some(match &statement.kind {
             Written::Target { name, settings } => self.target(name, settings, span)?,
-            Written::Param { name, value } => {
-                let mut value = self.closed(value);
-                if !value.ty.is_scalar() && !matches!(value.ty, Type::Str | Type::Error) {
-                    let error = error!(Type, "a `param` is an `int`, `float`, `bool` or `str`, not `{}`", value.ty);
-                    value = self.reject(value.span, error.hint("use `let` for a value that `-D` need not replace"));
-                }
-                StatementKind::Param { name: name.clone(), slot: self.declare(name, value.ty.clone(), false).0, value }
-            }
+            Written::Param { name, ty, default } => self.param(name, ty.as_ref(), default.as_ref())?,
             Written::Import { path } => StatementKind::Import(self.import(path, span)),
             Written::Function(function) => {
                 self.function(function);

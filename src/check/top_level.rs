@@ -10,7 +10,7 @@ impl Checker {
     /// The function or vertex, and the value, that have this name.
     pub fn named(&self, name: &str) -> impl Iterator<Item = &Definition> {
         let ids = [Namespace::Functions, Namespace::Values].map(|namespace| self.scope.get(namespace, name));
-        ids.into_iter().flatten().map(|id| &self.definitions[id.0])
+        self.declarations(ids.into_iter().flatten())
     }
 
     pub fn function_named(&self, name: &str) -> Option<&Function> {

@@ -87,11 +87,7 @@ pub enum StatementKind {
         name: Name,
         settings: Vec<(Name, Expr)>,
     },
-    Param {
-        name: Name,
-        slot: Slot,
-        value: Expr,
-    },
+    Param(Box<Param>),
     /// The statements of an imported file.
     Import(Vec<Statement>),
     Let {
@@ -159,6 +155,14 @@ pub enum StatementKind {
     },
     /// An expression at the prompt.
     Echo(Expr),
+}
+
+#[derive(Debug)]
+pub struct Param {
+    pub name: Name,
+    pub slot: Slot,
+    pub ty: Type,
+    pub default: Option<Expr>,
 }
 
 #[derive(Debug)]

@@ -43,7 +43,10 @@ impl<'a> Printer<'a> {
                 let head = self.word() + self.spaced();
                 if self.is_before(statement.span.end) { head + self.arguments(settings) } else { head }
             }
-            Param { value, .. } => self.word() + self.spaced() + self.assigned(value),
+            Param { ty, default, .. } => {
+                let head = self.word() + self.spaced() + self.annotation(ty);
+                head + default.as_ref().map(|default| self.assigned(default))
+            }
             Import { .. } => self.word() + self.spaced(),
             Function(function) => self.function(function),
             Let { mutable, pattern, ty, value } => {

@@ -107,6 +107,7 @@ impl Analysis {
             Kind::Counter => "",
         };
         match (declaration.ty(), declaration.annotation, &declaration.meaning) {
+            _ if declaration.is_type() => format!("{keyword}{name}: type"),
             (Some(ty), ..) => format!("{keyword}{name}: {ty}"),
             (_, Some(written), _) => format!("{keyword}{name}: {}", on_one_line(self.texts.slice(written))),
             (.., Meaning::Device(local)) => format!("{keyword}{name}: {}", local.elem),
@@ -143,7 +144,7 @@ impl Scope for Cursor<'_> {
                 Kind::Function(kind) if in_device_code && kind != FunctionKind::Device => return None,
                 Kind::Function(FunctionKind::Vertex | FunctionKind::MultiVertex) => Role::Vertex,
                 Kind::Function(_) => Role::Function,
-                Kind::TypeParameter => Role::Type,
+                _ if declaration.is_type() => Role::Type,
                 _ => Role::Value,
             };
             let (detail, doc) = (on_one_line(&self.analysis.heading(declaration)), self.analysis.doc(declaration));

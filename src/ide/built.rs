@@ -13,6 +13,7 @@ use super::values::Fact;
 use crate::build::too_many_steps;
 use crate::diagnostic::{Code, Diagnostic, error};
 use crate::host::Interrupt;
+use crate::session::params;
 use crate::source::{Source, Span};
 
 #[derive(Clone)]
@@ -31,7 +32,7 @@ pub struct Built {
 }
 
 impl Built {
-    /// Builds as much as stands above the first error. `overdue` says why the interrupt has been set.
+    /// Builds as much as stands above the first error, or the first `param` with no default. `overdue` says why the interrupt has been set.
     pub fn new(
         analysis: &mut Analysis,
         max_steps: u64,
@@ -48,11 +49,14 @@ impl Built {
         let starts = analysis.notes.trees[&analysis.source().base].statements.iter().map(|each| each.span.start);
         let end = first_error.map_or(u32::MAX, |error| starts.take_while(|&start| start <= error).last().unwrap_or(0));
         let sound = analysis.statements.partition_point(|statement| statement.span.start < end);
+        // An editor has no `-D`, and a `param` that waits for one is no mistake.
+        let waits = |statement| params(std::slice::from_ref(statement)).iter().any(|param| param.default.is_none());
+        let waiting = analysis.statements[..sound].iter().position(waits);
 
         let session = &mut analysis.session;
         (session.options.max_build_steps, session.options.interrupt) = (max_steps, interrupt);
         (session.state.watch, session.host.found_too_large) = (Some(Box::default()), false);
-        let block = session.build(&analysis.statements[..sound]);
+        let block = session.build(&analysis.statements[..waiting.unwrap_or(sound)]);
         match (&block, session.diagnostics.last_mut()) {
             (Ok(block), _) if passed_check => _ = session.measure(block),
             (Err(_), Some(error)) => {
@@ -72,7 +76,8 @@ impl Built {
             }
             _ => {}
         }
-        Built { reached_end: passed_check && block.is_ok(), passed_check, ..Built::unbuilt(analysis) }
+        let reached_end = passed_check && waiting.is_none() && block.is_ok();
+        Built { reached_end, passed_check, ..Built::unbuilt(analysis) }
     }
 
     /// What is known without a build.

@@ -7,7 +7,6 @@ use super::call::{Call, Signature, open_call, takes_first};
 use super::{hover, is_word};
 use crate::builtins::{self, Builtin};
 use crate::check::predeclared;
-use crate::scalar::Dtype;
 use crate::syntax::{RESERVED_WORDS, Token, TokenKind, tokens};
 use crate::target::Target;
 use crate::types::{Holder, Type};
@@ -126,7 +125,7 @@ impl Candidate {
     }
 
     fn predeclared(name: &str) -> Candidate {
-        let role = if type_names().any(|ty| ty == name) { Role::Type } else { Role::Constant };
+        let role = if Type::names().any(|ty| ty == name) { Role::Type } else { Role::Constant };
         Candidate { doc: hover::predeclared(name).unwrap_or_default(), ..Candidate::new(name, role) }
     }
 
@@ -139,14 +138,9 @@ impl Candidate {
     }
 }
 
-pub(super) fn type_names() -> impl Iterator<Item = &'static str> {
-    let plain = Type::PLAIN.map(|(name, _)| name).into_iter().chain(["list"]);
-    Dtype::ALL.map(Dtype::name).into_iter().chain(plain).chain(Holder::ALL.map(Holder::name))
-}
-
 fn types(scope: &dyn Scope) -> Vec<Candidate> {
     let parameters = scope.declared().into_iter().filter(|candidate| candidate.role == Role::Type);
-    parameters.chain(type_names().map(Candidate::predeclared)).collect()
+    parameters.chain(Type::names().map(Candidate::predeclared)).collect()
 }
 
 fn anything(scope: &dyn Scope) -> impl Iterator<Item = Candidate> {

@@ -103,7 +103,7 @@ pub(super) fn predeclared(name: &str) -> Option<String> {
         "range" => "The integers `a..b`, without `b`.",
         "list" => "A list of build values. A change never shows through another name.",
         "tensor" => "A view: a shape, and for each position an element of a variable or a constant.",
-        "type" => "An element type that is given as an argument.",
+        "type" => "An element type that is given as an argument, or as a `param`.",
         "layout" => "A rule that gives each element of a shape its tile, such as `linear()`.",
         "op" => "How a reduction or a scatter combines elements, such as `Add`.",
         "compute_set" => "Vertices that run at the same time.",

@@ -15,7 +15,7 @@ use super::Analysis;
 use crate::check::Meaning;
 use crate::source::{Source, Span};
 use crate::syntax::ast::{FunctionKind, Name};
-use crate::types::Type;
+use crate::types::{Holder, Type};
 
 #[derive(Default)]
 pub struct Index {
@@ -124,6 +124,14 @@ impl Index {
 }
 
 impl Declaration {
+    /// Whether it names an element type.
+    pub fn is_type(&self) -> bool {
+        match self.kind {
+            Kind::Param => matches!(self.ty(), Some(Type::Of(Holder::Type, _))),
+            kind => kind == Kind::TypeParameter,
+        }
+    }
+
     /// Of a build value.
     pub fn ty(&self) -> Option<&Type> {
         match &self.meaning {

@@ -52,10 +52,11 @@ struct Undo {
 }
 
 impl<H: Host> Prompt<H> {
-    pub fn new(host: H, mut options: Options) -> Self {
-        let defines = std::mem::take(&mut options.defines);
+    pub fn new(host: H, options: Options) -> Self {
+        let mut session = Session::new(host, options);
+        let defines = std::mem::take(&mut session.options.defines);
         let (entries, pins, undo, undo_bytes, last_steps) = Default::default();
-        Prompt { session: Session::new(host, options), entries, defines, pins, undo, undo_bytes, last_steps }
+        Prompt { session, entries, defines, pins, undo, undo_bytes, last_steps }
     }
 
     /// Checks, builds and runs an entry. If it fails, only the session's diagnostics are left of it.
@@ -67,7 +68,7 @@ impl<H: Host> Prompt<H> {
             let statements = statements.inspect_err(|_| self.session.checker.rewind(marks.checker))?;
 
             let params = params(&statements);
-            let applies = |(name, _): &&(String, String)| params.iter().any(|(param, _)| param == name);
+            let applies = |(name, _): &&(String, String)| params.iter().any(|param| *param.name.text == **name);
             self.session.options.defines = self.defines.iter().filter(applies).cloned().collect();
             let built = self.session.build(&statements);
             let defines = std::mem::take(&mut self.session.options.defines);

@@ -39,9 +39,11 @@ pub enum StatementKind {
         name: Name,
         settings: Vec<Argument>,
     },
+    /// It has a type, a default, or both.
     Param {
         name: Name,
-        value: Expr,
+        ty: Option<Type>,
+        default: Option<Expr>,
     },
     Import {
         path: Rc<str>,

@@ -290,7 +290,7 @@ fn punctuation(site: &Site) -> Advice {
         End if first == Let && site.expects(Assign) => "a `let` needs a value; data on tiles is declared with `var`",
         Write if matches!(first, Let | Var) => "an initial value follows `=`",
         Name if matches!(first, Let | Var) && site.expects(Colon) => "a type follows `:`, as in `var x: f32[4]`",
-        Colon if first == Param => "a `param` takes the type of its value: `param n = 4`",
+        End if first == Param && site.expects(Colon) => "give it a default, as in `param n = 4`, or a type",
         Colon if site.near(1).kind == Colon => "functions have no paths: write `f(x)` or `x.f`",
         Colon if site.mismatch.at == 1 => "a declaration starts with `let` or `var`",
         Colon if open == Some(OpenParen) && last.is_name() => "a named argument is written `name = value`",

@@ -8,7 +8,7 @@ use crate::diagnostic::Code;
 use crate::ide::{self, Candidate, Offer, Role, Scope, Signature};
 use crate::session::Session;
 use crate::syntax::tokens;
-use crate::types::Type;
+use crate::types::{Holder, Type};
 
 pub enum Completion {
     /// Where the word starts, and what it could be.
@@ -77,6 +77,7 @@ impl<H> Scope for Entry<'_, H> {
             let role = match definition.meaning {
                 Meaning::Function(id) if matches!(checker.functions[id.0].body, Body::Vertex { .. }) => Role::Vertex,
                 Meaning::Function(_) => Role::Function,
+                Meaning::Value { ty: Type::Of(Holder::Type, _), .. } => Role::Type,
                 _ => Role::Value,
             };
             Candidate::new(&*definition.name.text, role)

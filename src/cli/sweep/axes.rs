@@ -18,7 +18,7 @@ pub struct Axes {
 
 pub struct Axis {
     pub name: String,
-    /// Numbers or strings, and one at least.
+    /// Numbers, strings or element types, and one at least.
     pub values: Vec<Value>,
 }
 
@@ -60,7 +60,7 @@ impl Axes {
 }
 
 fn nothing_to_sweep(statements: &[Statement]) -> String {
-    let names: Vec<String> = params(statements).iter().map(|(name, _)| format!("`{name}`")).collect();
+    let names: Vec<String> = params(statements).iter().map(|param| format!("`{}`", param.name.text)).collect();
     if names.is_empty() {
         return "the program has no `param` to sweep; declare one, as in `param n = 64`".into();
     }
@@ -69,7 +69,7 @@ fn nothing_to_sweep(statements: &[Statement]) -> String {
 
 fn values(name: &str, list: &str, statements: &[Statement]) -> Result<Vec<Value>, String> {
     let read = |text: &str| overrides(&[(name.into(), text.into())], statements).map(|read| read[0].clone());
-    let ty = params(statements).into_iter().find(|(param, _)| *param == name).map(|(_, ty)| ty);
+    let ty = params(statements).into_iter().find(|param| *param.name.text == *name).map(|param| &param.ty);
     let mut values = Vec::new();
     for (number, item) in items(list).iter().enumerate() {
         if number > 0 && matches!(ty, Some(Type::Int | Type::Float)) && is_digit_group(item) {

@@ -93,7 +93,7 @@ impl Results<'_> {
             for (column, cell) in cells.iter().enumerate() {
                 let padding = " ".repeat(widths[column] - cell.width());
                 line += &match self.axes.axes.get(column) {
-                    Some(axis) if matches!(axis.values[0], Value::Str(_)) => format!("{cell}{padding}  "),
+                    Some(axis) if !matches!(axis.values[0], Value::Number(_)) => format!("{cell}{padding}  "),
                     None if cell.ends_with('*') => {
                         has_best = true;
                         format!("{padding}{}  ", paint(BEST, cell))

@@ -2,12 +2,12 @@
 
 use super::walk::Walk;
 use super::{Kind, Usage};
-use crate::ide::complete::type_names;
 use crate::ide::is_word;
 use crate::source::Span;
 use crate::syntax::TokenKind::{self, *};
 use crate::syntax::ast::{self, FunctionKind};
 use crate::syntax::tokens;
+use crate::types::Type;
 
 impl Walk<'_> {
     pub(super) fn broken(&mut self, span: Span, declares: &[ast::Name], is_function: bool) {
@@ -90,7 +90,7 @@ impl Walk<'_> {
                 // A setting of `budget`.
                 (OpenParen | Comma, Assign, Some(None)) => continue,
                 (Dot, ..) | (_, OpenParen, _) => Usage::Call(span),
-                (Colon | Arrow, ..) if type_names().any(|name| name == text) => Usage::Type,
+                (Colon | Arrow, ..) if Type::names().any(|name| name == text) => Usage::Type,
                 _ => Usage::Value,
             };
             self.mention(span, usage);

@@ -92,11 +92,11 @@ impl Walk<'_> {
 
     /// Brings a declaration into scope, from an offset on.
     pub fn bind(&mut self, id: usize, start: u32) {
-        let Declaration { name, kind, .. } = &self.index.declarations[id];
+        let declaration @ Declaration { name, kind, .. } = &self.index.declarations[id];
         let namespaces: &[Namespace] = match kind {
             Kind::Function(_) => &[Namespace::Functions],
             // It can be called, as a cast.
-            Kind::TypeParameter => &[Namespace::Values, Namespace::Functions],
+            _ if declaration.is_type() => &[Namespace::Values, Namespace::Functions],
             _ => &[Namespace::Values],
         };
         for &namespace in namespaces {
@@ -114,9 +114,7 @@ impl Walk<'_> {
         let declaration = match usage {
             Usage::Declares | Usage::Value => lookup(Namespace::Values, span),
             Usage::Call(_) => lookup(Namespace::Functions, span),
-            Usage::Type => {
-                lookup(Namespace::Functions, span).filter(|&id| index.declarations[id].kind == Kind::TypeParameter)
-            }
+            Usage::Type => lookup(Namespace::Functions, span).filter(|&id| index.declarations[id].is_type()),
             Usage::Argument(callee) => lookup(Namespace::Functions, callee).and_then(|function| {
                 let mut own = (function + 1..index.declarations.len())
                     .take_while(|&id| index.declarations[id].owner == Some(function));
@@ -139,9 +137,10 @@ impl Walk<'_> {
         let span = statement.span;
         match &statement.kind {
             StatementKind::Target { settings, .. } => self.exprs(settings.iter().map(|setting| &setting.value)),
-            StatementKind::Param { name, value } => {
-                self.expr(value);
-                let id = self.declare(name, Kind::Param, span, None);
+            StatementKind::Param { name, ty, default } => {
+                ty.iter().for_each(|ty| self.ty(ty, &[]));
+                self.exprs(default);
+                let id = self.declare(name, Kind::Param, span, ty.as_ref().map(|ty| ty.span));
                 self.bind(id, span.end);
             }
             StatementKind::Import { .. } => self.import(span),

@@ -28,6 +28,7 @@ fn declaration<'a>(expr: Layer<'a, Expr>, block: Layer<'a, Block>) -> Layer<'a, 
     let ty = types::ty(expr.clone());
     let annotation = just(Colon).ignore_then(ty.clone()).or_not();
     let initial = just(Assign).ignore_then(expr.clone());
+    let typed_param = just(Colon).ignore_then(ty.clone().map(Some)).then(initial.clone().or_not());
     let place = just(On).ignore_then(expr.clone());
     let settings = quiet(OpenParen).ignore_then(arguments(expr.clone())).or_not();
     let path = just(Str).map_with(|_, matched| value(matched, literal::string)).labelled(Wanted::Path);
@@ -48,7 +49,9 @@ fn declaration<'a>(expr: Layer<'a, Expr>, block: Layer<'a, Block>) -> Layer<'a, 
             .map(|(_, name, body)| StatementKind::Compute { name, body })
             .boxed(),
         group((just(Program), name(), block)).map(|(_, name, body)| StatementKind::Program { name, body }).boxed(),
-        group((just(Param), name(), initial)).map(|(_, name, value)| StatementKind::Param { name, value }).boxed(),
+        group((just(Param), name(), typed_param.or(initial.map(|default| (None, Some(default))))))
+            .map(|(_, name, (ty, default))| StatementKind::Param { name, ty, default })
+            .boxed(),
         group((just(Target), name(), settings))
             .map(|(_, name, settings)| StatementKind::Target { name, settings: settings.unwrap_or_default() })
             .boxed(),
