@@ -23,6 +23,8 @@ pub enum Type {
     Tuple(Arc<[Type]>),
     /// `tensor<T>` and its kin.
     Of(Holder, Elem),
+    /// Of a parameter that takes a function. No value has it, so it is never a part of another type.
+    Function(Arc<FunctionType>),
     /// Of a call with no result.
     Nothing,
     /// Of the items of `[]`, until its place says.
@@ -31,6 +33,12 @@ pub enum Type {
     Letter(char),
     /// Of what has been reported already. It fits everywhere, so that one mistake gives one error.
     Error,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct FunctionType {
+    pub parameters: Vec<Type>,
+    pub result: Type,
 }
 
 /// The types that have an element type.
@@ -91,6 +99,10 @@ impl Type {
 
     pub fn list(item: Type) -> Type {
         Type::List(Arc::new(item))
+    }
+
+    pub fn function(parameters: Vec<Type>, result: Type) -> Type {
+        Type::Function(Arc::new(FunctionType { parameters, result }))
     }
 
     pub fn tensor(elem: Elem) -> Type {
@@ -223,9 +235,14 @@ impl Display for Elem {
 
 impl Display for Type {
     fn fmt(&self, out: &mut Formatter) -> Result {
+        let joined = |types: &[Type]| types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
         match self {
             Type::List(item) => write!(out, "list<{item}>"),
-            Type::Tuple(items) => write!(out, "({})", items.iter().map(Type::to_string).collect::<Vec<_>>().join(", ")),
+            Type::Tuple(items) => write!(out, "({})", joined(items)),
+            Type::Function(function) => match &function.result {
+                Type::Nothing => write!(out, "fn({})", joined(&function.parameters)),
+                result => write!(out, "fn({}) -> {result}", joined(&function.parameters)),
+            },
             Type::Of(holder, elem) => write!(out, "{}<{elem}>", holder.name()),
             Type::Nothing => out.write_str("nothing"),
             Type::Letter(letter) => letter.fmt(out),

@@ -108,9 +108,11 @@ export default grammar({
       seq(
         optional(field("direction", choice("in", "out", "inout"))),
         field("name", choice($.identifier, alias(choice("out", "inout"), $.identifier))),
-        $._annotation,
+        ":",
+        field("type", choice($._type, $.function_type)),
         optional($._value),
       ),
+    function_type: ($) => seq("fn", "(", optional(commas($._type)), ")", optional(seq("->", field("result", $._type)))),
 
     _pattern: ($) => choice($.identifier, $.wildcard, $.tuple_pattern),
     tuple_pattern: ($) => tuple($._pattern),

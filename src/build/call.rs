@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Builder, Flow, Frame, Value};
-use crate::check::tree::{Body, Call};
-use crate::diagnostic::{Result, error};
+use crate::check::tree::{Body, Call, Expr, Slot};
+use crate::diagnostic::{Diagnostic, Result, error};
 use crate::graph::Trace;
 use crate::limits;
 use crate::source::Span;
@@ -25,14 +25,32 @@ impl Builder<'_> {
             match crate::stack::with_more_room(|| builder.statements(statements)) {
                 Ok(Flow::Return(value)) => Ok(value),
                 Ok(_) => Ok(Value::Nothing),
-                Err(mut error) => {
-                    if error.trace.is_empty() {
-                        error.trace = builder.site(span).calls();
-                    }
-                    Err(error)
-                }
+                Err(error) => Err(builder.traced(error, span)),
             }
         })
+    }
+
+    /// Calls the function that a parameter holds.
+    pub(super) fn apply(&mut self, function: Slot, arguments: &[Expr], span: Span) -> Result<Value> {
+        let Value::Function(closure) = self.get(function).clone() else { unreachable!("a function") };
+        let arguments = arguments.iter().map(|argument| self.eval(argument)).collect::<Result<Vec<_>>>()?;
+        let trace = Some(Arc::new(Trace { function: closure.call.span, call: self.site(span) }));
+        // It is no deeper, since it only passes its arguments on to a call that is counted.
+        let frame = Frame { base: self.stack.len(), types: closure.types.clone(), trace, depth: self.frame.depth };
+        let caller = std::mem::replace(&mut self.frame, frame);
+        self.stack.extend(arguments);
+        let result = self.eval(&closure.call).map_err(|error| self.traced(error, span));
+        self.stack.truncate(self.frame.base);
+        self.frame = caller;
+        result
+    }
+
+    /// Gives an error the calls that led to the present frame, unless a deeper one has.
+    fn traced(&self, mut error: Box<Diagnostic>, span: Span) -> Box<Diagnostic> {
+        if error.trace.is_empty() {
+            error.trace = self.site(span).calls();
+        }
+        error
     }
 
     /// Evaluates a call's arguments, and then `inside` in a frame that starts with them.

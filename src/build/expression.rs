@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::value::Closure;
 use super::{Builder, Value, check_length};
 use crate::builtins::Maths;
 use crate::check::tree::{Clause, Conversion, Expr, ExprKind, Pattern};
@@ -67,6 +68,12 @@ impl Builder<'_> {
             }
             ExprKind::Index { base, indices } => self.index(base, indices)?,
             ExprKind::Call(call) => self.call(call, expr.span).inspect(|result| self.observe(expr.span, result))?,
+            ExprKind::Function(call) => {
+                Value::Function(Rc::new(Closure { call: call.clone(), types: self.frame.types.clone() }))
+            }
+            ExprKind::Apply { function, arguments } => {
+                self.apply(*function, arguments, expr.span).inspect(|result| self.observe(expr.span, result))?
+            }
             ExprKind::Builtin { builtin, name, arguments } => {
                 self.builtin(*builtin, name, arguments, expr).inspect(|result| self.observe(expr.span, result))?
             }

@@ -98,6 +98,7 @@ impl<F: FnMut(&View) -> Shown> Writer<F> {
             Value::Program(_) => self.text("a program"),
             Value::Stream(_) => self.text("a stream"),
             Value::Sink(_) => self.text("a sink"),
+            Value::Function(_) => self.text("a function"),
             Value::Nothing => {}
         }
     }

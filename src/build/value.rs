@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Globals;
+use super::{Globals, Types};
+use crate::check::tree::Expr;
 use crate::data;
 use crate::diagnostic::{Result, error};
 use crate::graph::{Graph, SetId};
@@ -34,6 +35,16 @@ pub enum Value {
     Partials(Rc<Partials>),
     Stream(usize),
     Sink(usize),
+    Function(Rc<Closure>),
+}
+
+/// A function that has been given as an argument.
+#[derive(Debug)]
+pub struct Closure {
+    /// A call of it, on the first slots of a frame.
+    pub(super) call: Rc<Expr>,
+    /// Those of the generic function in which it was named.
+    pub(super) types: Types,
 }
 
 macro_rules! accessors {

@@ -24,6 +24,11 @@ impl Pass<'_, '_> {
                 let tuple = Type::Tuple(items.iter().map(|item| self.build_type(item)).collect());
                 return self.within_limit(tuple, ty.span);
             }
+            TypeKind::Function { parameters, result } => {
+                let parameters: Vec<Type> = parameters.iter().map(|parameter| self.build_type(parameter)).collect();
+                let result = result.as_ref().map_or(Type::Nothing, |result| self.build_type(result));
+                return Type::function(parameters, result);
+            }
             TypeKind::Named { name, argument, sizes } => (name, argument, sizes),
         };
         let text = &*name.text;
@@ -69,6 +74,9 @@ impl Pass<'_, '_> {
             return Some((elem, sizes.as_deref().unwrap_or_default()));
         }
         let mut error = error!(Type, "an element type is needed here, such as `f32` or `f32[n]`");
+        if let TypeKind::Function { .. } = ty.kind {
+            error = error.hint("only a build `fn` can take a function; device code calls a `device fn` by its name");
+        }
         if let TypeKind::Named { name, .. } = &ty.kind {
             match (&*name.text, self.elem_named(&name.text)) {
                 _ if self.has_given_up() => return None,

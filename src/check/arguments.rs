@@ -92,6 +92,10 @@ impl Bindings {
             (Type::Tuple(patterns), Type::Tuple(own)) => {
                 patterns.iter().zip(own.iter()).for_each(|(a, b)| self.learn(a, b))
             }
+            (Type::Function(pattern), Type::Function(own)) => {
+                pattern.parameters.iter().zip(&own.parameters).for_each(|(a, b)| self.learn(a, b));
+                self.learn(&pattern.result, &own.result)
+            }
             (Type::Letter(letter), _) => match self.letters.iter_mut().find(|(known, _)| known == letter) {
                 Some((_, ty)) => *ty = super::convert::common(ty, own).unwrap_or(ty.clone()),
                 None => self.letters.push((*letter, own.clone())),
@@ -121,6 +125,10 @@ impl Bindings {
             Type::Of(holder, elem) => Type::Of(*holder, self.elem(elem)?),
             Type::List(item) => Type::list(self.apply(item)?),
             Type::Tuple(items) => Type::Tuple(items.iter().map(|item| self.apply(item)).collect::<Result<_>>()?),
+            Type::Function(function) => Type::function(
+                function.parameters.iter().map(|parameter| self.apply(parameter)).collect::<Result<_>>()?,
+                self.apply(&function.result)?,
+            ),
             Type::Letter(letter) => {
                 self.letters.iter().find(|(known, _)| known == letter).map_or(Type::Undecided, |(_, ty)| ty.clone())
             }

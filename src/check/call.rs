@@ -79,14 +79,37 @@ impl Pass<'_, '_> {
     }
 
     pub(super) fn call(&mut self, name: &Name, arguments: &[Argument], style: CallStyle, span: Span) -> Expr {
+        let takes_function = self.function_positions(name, arguments, style);
+        let argument = |pass: &mut Self, at: usize| match takes_function.contains(&at) {
+            true => Expr::postponed(arguments[at].value.span),
+            false => pass.operand(&arguments[at].value),
+        };
         // In `np.zeros(3)` the one mistake is `np`.
-        let receiver = (style != CallStyle::Plain).then(|| self.operand(&arguments[0].value));
+        let receiver = (style != CallStyle::Plain).then(|| argument(self, 0));
         if receiver.as_ref().is_some_and(|receiver| receiver.ty.is_error()) {
             return Expr::error(span);
         }
+        let rest = usize::from(receiver.is_some())..arguments.len();
+        if style != CallStyle::Operator
+            && let Some((slot, function)) = self.function_parameter(name)
+        {
+            let values = receiver.into_iter().chain(rest.map(|at| argument(self, at))).collect();
+            return self.apply(name, slot, &function, arguments, values, span);
+        }
         let callee = self.callee(name, style);
-        let rest = &arguments[usize::from(receiver.is_some())..];
-        let values: Vec<Expr> = receiver.into_iter().chain(rest.iter().map(|each| self.operand(&each.value))).collect();
+        let values = receiver.into_iter().chain(rest.map(|at| argument(self, at))).collect();
+        self.call_with(callee, name, arguments, values, span)
+    }
+
+    /// Finishes a call whose arguments have been typed.
+    pub(super) fn call_with(
+        &mut self,
+        callee: Callee,
+        name: &Name,
+        arguments: &[Argument],
+        values: Vec<Expr>,
+        span: Span,
+    ) -> Expr {
         match callee {
             Callee::Unknown => Expr::error(span),
             Callee::Builtin(forms) => self.builtin(forms, arguments, values, span),
@@ -174,15 +197,23 @@ impl Pass<'_, '_> {
         };
         let mut bindings = Bindings::new(function.generics.len());
         positions.iter().zip(&values).for_each(|(&position, value)| bindings.learn(&pattern(position), &value.ty));
+        for ((&position, value), argument) in positions.iter().zip(&values).zip(written) {
+            if let Some(own) = value.is_postponed().then(|| self.type_of_function(&argument.value)).flatten() {
+                bindings.learn(&pattern(position), &own);
+            }
+        }
         let types = function.generics.iter().map(|generic| bindings.elem(generic)).collect::<Result<Vec<_>, _>>();
         let types = self.attempt(span, types.map_err(|error| error.label(function.name.span, "declared here")))?;
 
         let mut arguments = Vec::with_capacity(values.len());
-        for (position, value) in positions.into_iter().zip(values) {
+        for ((position, value), argument) in positions.into_iter().zip(values).zip(written) {
             let (parameter, reported) = (&function.parameters[position], self.diagnostics.len());
             let wanted = self.attempt(span, bindings.apply(&pattern(position)))?;
             let value = match (&parameter.takes, wanted.tensor_elem()) {
                 (Takes::Scalar(_), Some(elem)) if is_vertex => self.fixed(value, elem),
+                _ if let (Type::Function(wanted), true) = (&wanted, value.is_postponed()) => {
+                    self.function_argument(&argument.value, wanted)
+                }
                 _ => self.coerce(value, &wanted),
             };
             for error in &mut self.diagnostics[reported..] {

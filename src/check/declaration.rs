@@ -120,7 +120,10 @@ impl Pass<'_, '_> {
         } else {
             self.build_type(&parameter.ty)
         };
-        let default = parameter.default.as_ref().map(|default| self.expect(default, &ty));
+        let default = parameter.default.as_ref().map(|default| match &ty {
+            Type::Function(wanted) => self.function_argument(default, wanted),
+            _ => self.expect(default, &ty),
+        });
         Parameter { name: parameter.name.clone(), takes: Takes::Value(ty), default, span: parameter.span }
     }
 

@@ -151,7 +151,7 @@ impl Pass<'_, '_> {
         }
     }
 
-    fn build_condition(&mut self, expr: &ast::Expr) -> Expr {
+    pub(super) fn build_condition(&mut self, expr: &ast::Expr) -> Expr {
         let condition = self.infer(expr);
         if condition.ty.tensor_elem().is_none() {
             return self.coerce(condition, &Type::Bool);

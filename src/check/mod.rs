@@ -10,6 +10,7 @@ mod convert;
 mod declaration;
 pub mod device;
 mod expression;
+mod function_argument;
 pub mod habits;
 mod import;
 mod jump;

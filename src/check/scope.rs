@@ -1,4 +1,5 @@
-//! Which declaration a name means. Functions and vertices share one namespace, and values another.
+//! Which declaration a name means. Functions, vertices and the parameters that take functions share one namespace, and
+//! values another.
 
 use std::rc::Rc;
 
@@ -137,7 +138,8 @@ impl Pass<'_, '_> {
             Slot::Local(self.next_local())
         };
         let depth = self.frame.blocks.len();
-        (slot, self.define(Namespace::Values, name, Meaning::Value { slot, ty, mutable, depth }))
+        let namespace = if matches!(ty, Type::Function(_)) { Namespace::Functions } else { Namespace::Values };
+        (slot, self.define(namespace, name, Meaning::Value { slot, ty, mutable, depth }))
     }
 
     /// Checks something in a scope of its own.

@@ -225,6 +225,13 @@ pub enum ExprKind {
         indices: Vec<Index>,
     },
     Call(Call),
+    /// A function as an argument: a call of it, in a frame of its own that starts with what it is given.
+    Function(Rc<Expr>),
+    /// A call of the function that a parameter holds.
+    Apply {
+        function: Slot,
+        arguments: Vec<Expr>,
+    },
     Builtin {
         builtin: Builtin,
         name: &'static str,

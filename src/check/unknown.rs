@@ -100,7 +100,7 @@ impl Pass<'_, '_> {
         }
     }
 
-    fn is_known(&self, namespace: Namespace, name: &str) -> bool {
+    pub(super) fn is_known(&self, namespace: Namespace, name: &str) -> bool {
         self.checker.scope.get(namespace, name).is_some()
             || match namespace {
                 Namespace::Values => predeclared().any(|known| known == name),

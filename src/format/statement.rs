@@ -132,9 +132,14 @@ impl<'a> Printer<'a> {
         }
         let signature = self.gap(Spacing::Tight)
             + self.list(&function.parameters, Overflow::Column, Self::parameter)
-            + function.result.as_ref().map(|result| self.spaced() + self.gap(Spacing::Space) + self.ty(result))
+            + self.result(function.result.as_ref())
             + function.cycles.as_ref().map(|cycles| self.spaced() + self.header(cycles));
         doc + signature.group() + self.body(&function.body)
+    }
+
+    /// ` -> type`
+    fn result(&mut self, ty: Option<&Type>) -> Option<Doc<'a>> {
+        ty.map(|ty| self.spaced() + self.gap(Spacing::Space) + self.ty(ty))
     }
 
     fn generic(&mut self, (_, bound): &(Name, Option<Name>)) -> Doc<'a> {
@@ -168,6 +173,10 @@ impl<'a> Printer<'a> {
         let (argument, sizes) = match &ty.kind {
             TypeKind::Named { argument, sizes, .. } => (argument, sizes),
             TypeKind::Tuple(items) => return self.list(items, Overflow::Stay, Self::ty).group(),
+            TypeKind::Function { parameters, result } => {
+                let head = self.word() + self.gap(Spacing::Tight);
+                return head + self.list(parameters, Overflow::Stay, Self::ty).group() + self.result(result.as_deref());
+            }
         };
         let mut doc = self.word();
         if let Some(argument) = argument {

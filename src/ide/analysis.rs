@@ -144,6 +144,7 @@ impl Scope for Cursor<'_> {
                 Kind::Function(kind) if in_device_code && kind != FunctionKind::Device => return None,
                 Kind::Function(FunctionKind::Vertex | FunctionKind::MultiVertex) => Role::Vertex,
                 Kind::Function(_) => Role::Function,
+                _ if declaration.takes_function => Role::Function,
                 _ if declaration.is_type() => Role::Type,
                 _ => Role::Value,
             };
@@ -155,8 +156,11 @@ impl Scope for Cursor<'_> {
 
     fn signature(&self, name: &str) -> Option<Signature> {
         let (declaration, session) = (self.named(Namespace::Functions, name)?, &self.analysis.session);
-        let Meaning::Function(id) = declaration.meaning else { return None };
-        let signature = Signature::of(&session.checker.functions[id.0], &session.sources);
+        let signature = match &declaration.meaning {
+            Meaning::Function(id) => Signature::of(&session.checker.functions[id.0], &session.sources),
+            Meaning::Value { ty: Type::Function(function), .. } => Signature::of_parameter(name, function),
+            _ => return None,
+        };
         Some(Signature { doc: self.analysis.doc(declaration), ..signature })
     }
 

@@ -10,7 +10,7 @@ use crate::check::tree::{Body, Function};
 use crate::source::Sources;
 use crate::syntax::{Token, TokenKind, tokens};
 use crate::target::Target;
-use crate::types::Type;
+use crate::types::{FunctionType, Type};
 
 pub struct CallHelp {
     /// Each with the parameter that the present argument is for.
@@ -72,6 +72,12 @@ impl Signature {
         let generics = if generics.is_empty() { String::new() } else { format!("<{}>", generics.join(", ")) };
         let parameters = function.parameters.iter().map(|each| (&*each.name.text, written(each.span)));
         Signature::new(&format!("{}{generics}", function.name.text), parameters, &result)
+    }
+
+    /// Of a parameter that takes a function. Its own parameters have no names.
+    pub(super) fn of_parameter(name: &str, FunctionType { parameters, result }: &FunctionType) -> Signature {
+        let result = if *result == Type::Nothing { String::new() } else { format!(" -> {result}") };
+        Signature::new(name, parameters.iter().map(|ty| ("", ty.to_string())), &result)
     }
 
     fn of_builtin(builtin: &'static (&'static Form, builtins::Signature)) -> Signature {

@@ -183,8 +183,8 @@ fn builtins_for(scope: &dyn Scope, suits: impl Fn(&(&builtins::Form, builtins::S
 fn free_names(call: &Call, scope: &dyn Scope) -> Vec<Candidate> {
     let mut found = Vec::new();
     for signature in call.signatures(scope).iter().filter(|signature| !signature.is_variadic) {
-        let free =
-            signature.parameters.iter().skip(call.positional()).filter(|(name, _)| !call.named.contains(&&**name));
+        let named = signature.parameters.iter().skip(call.positional()).filter(|(name, _)| !name.is_empty());
+        let free = named.filter(|(name, _)| !call.named.contains(&&**name));
         found.extend(free.map(|(name, bytes)| Candidate {
             detail: signature.text[bytes.clone()].into(),
             ..Candidate::new(format!("{name} = "), Role::Argument)

@@ -56,6 +56,8 @@ pub struct Declaration {
     /// The function, compute set or program that it stands in.
     pub owner: Option<usize>,
     pub is_top_level: bool,
+    /// Whether it is a parameter of a `fn` type.
+    pub takes_function: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +89,7 @@ pub enum Usage {
     Declares,
     Value,
     Type,
-    /// With the whole call.
+    /// With the whole call, or with the name alone for a function that is given as an argument.
     Call(Span),
     /// The name of an argument, with that of the callee.
     Argument(Span),

@@ -181,6 +181,11 @@ pub enum TypeKind {
         sizes: Option<Vec<Size>>,
     },
     Tuple(Vec<Type>),
+    /// `fn(parameters) -> result`, which only a parameter may have.
+    Function {
+        parameters: Vec<Type>,
+        result: Option<Box<Type>>,
+    },
 }
 
 #[derive(Debug)]

@@ -285,6 +285,13 @@ fn punctuation(site: &Site) -> Advice {
     let (first, last, found) = (site.lexemes[0].kind, site.near(-1).kind, site.found().kind);
     let open = site.open_bracket().map(|at| site.lexemes[at].kind);
     let hint = match found {
+        Fn if site.wants(Wanted::Type) => "only a parameter can be a function, as in `fn twice(f: fn(int) -> int)`",
+        Fn if site.wants(Wanted::Expression) => "declare the function at the top level, and pass it by its name",
+        Colon if site.lexemes[..site.mismatch.at].array_windows().any(|[a, b]| (a.kind, b.kind) == (Colon, Fn))
+            && site.expects(CloseParen) =>
+        {
+            "the type of a function names no parameters: write `fn(int) -> int`"
+        }
         _ if site.wants(Wanted::Path) => r#"write `import "lib.tile"`; the library needs no import"#,
         _ if site.expects(Colon) && open == Some(OpenParen) => "a parameter's type follows its name, as in `n: int`",
         End if first == Let && site.expects(Assign) => "a `let` needs a value; data on tiles is declared with `var`",

@@ -120,7 +120,7 @@ impl Layout {
         let Frame { is_block, is_list, ref mut statement, .. } = self.frame;
         statement.owes_block |= is_block
             && match word.kind {
-                Fn | Vertex => true,
+                Fn | Vertex => !statement.in_type,
                 Else => previous.closes_block(),
                 kind => at_start && kind.needs_block(),
             };
@@ -128,7 +128,7 @@ impl Layout {
             Colon | Arrow => true,
             Lt => statement.in_type || names_function,
             Cycles if previous == CloseParen => false,
-            Program | Comma | OpenParen | OpenBracket | Gt | Shr => statement.in_type,
+            Fn | Program | Comma | OpenParen | OpenBracket | Gt | Shr => statement.in_type,
             kind => statement.in_type && kind.is_name(),
         };
         let kind = match word.kind {

@@ -19,6 +19,7 @@
 (method_call function: (identifier) @function.method.call)
 (function_declaration name: (identifier) @function)
 (vertex_declaration name: (identifier) @function)
+(parameter name: (identifier) @function type: (function_type))
 (target_statement name: (identifier) @constant.builtin)
 
 ; Types. An element type is also a value, and a cast.

@@ -79,7 +79,8 @@ impl<R> Splitter<R> {
             // A lost `)` or operand should not take the rest of the input with it.
             (Some(first), None) => {
                 let is_open = self.last_words[1].is_some() && !self.closers.contains(&TokenKind::CloseBrace);
-                if is_open && !starts_in_comment && first.only_starts_statement() {
+                let is_type = (self.last_words[1], *first) == (Some(TokenKind::Colon), TokenKind::Fn);
+                if is_open && !starts_in_comment && !is_type && first.only_starts_statement() {
                     self.cut_here();
                 }
             }
@@ -157,6 +158,7 @@ mod tests {
             "var x: f32\r  on 0\r|x\n/* a\n b */ .shape\n",
             "let a = 1 +\n  2\n|f(a\n: int)\n",
             "a\n|/// of f\nfn f() {\nlet b = 1\n}\n",
+            "fn f(g:\n  fn(int)) {}\n|b\n",
             "a /*\n:quit\n*/\n|:quit\n|b\n",
         ] {
             assert_eq!(split(&expected.replace('|', "")), expected);

@@ -85,6 +85,7 @@ impl Walk<'_> {
             doc: Span { start: documented_from(source, comments, whole.start), end: whole.start },
             owner: self.around.owner,
             is_top_level: !self.around.is_nested,
+            takes_function: false,
         });
         self.index.mentions.push(Mention { span: name.span, usage: Usage::Declares, declaration: Some(id) });
         id
@@ -95,6 +96,7 @@ impl Walk<'_> {
         let declaration @ Declaration { name, kind, .. } = &self.index.declarations[id];
         let namespaces: &[Namespace] = match kind {
             Kind::Function(_) => &[Namespace::Functions],
+            _ if declaration.takes_function => &[Namespace::Functions],
             // It can be called, as a cast.
             _ if declaration.is_type() => &[Namespace::Values, Namespace::Functions],
             _ => &[Namespace::Values],
@@ -115,16 +117,22 @@ impl Walk<'_> {
             Usage::Declares | Usage::Value => lookup(Namespace::Values, span),
             Usage::Call(_) => lookup(Namespace::Functions, span),
             Usage::Type => lookup(Namespace::Functions, span).filter(|&id| index.declarations[id].is_type()),
-            Usage::Argument(callee) => lookup(Namespace::Functions, callee).and_then(|function| {
-                let mut own = (function + 1..index.declarations.len())
-                    .take_while(|&id| index.declarations[id].owner == Some(function));
-                own.find(|&id| {
-                    index.declarations[id].kind == Kind::Parameter
-                        && *index.declarations[id].name.text == *texts.slice(span)
-                })
-            }),
+            Usage::Argument(callee) => self.parameter_named(callee, texts.slice(span)),
         };
         self.index.mentions.push(Mention { span, usage, declaration });
+    }
+
+    /// Those of the function that is called at a place.
+    fn parameters(&self, callee: Span) -> impl Iterator<Item = usize> {
+        let all = &self.index.declarations;
+        let function = self.index.lookup(Namespace::Functions, self.analysis.texts.slice(callee), callee.start);
+        let own = move |function| (function + 1..all.len()).take_while(move |&id| all[id].owner == Some(function));
+        let after_generics = function.into_iter().flat_map(own).skip_while(|&id| all[id].kind == Kind::TypeParameter);
+        after_generics.take_while(|&id| all[id].kind == Kind::Parameter)
+    }
+
+    fn parameter_named(&self, callee: Span, name: &str) -> Option<usize> {
+        self.parameters(callee).find(|&id| *self.index.declarations[id].name.text == *name)
     }
 
     fn block(&mut self, block: &Block, owner: Option<usize>) {
@@ -229,9 +237,14 @@ impl Walk<'_> {
             let mut own: Vec<usize> = parameters
                 .map(|each| walk.declare(&each.name, Kind::Parameter, each.span, Some(each.ty.span)))
                 .collect();
+            for (&id, parameter) in own.iter().zip(&function.parameters) {
+                walk.index.declarations[id].takes_function = matches!(parameter.ty.kind, TypeKind::Function { .. });
+            }
             own.extend(bound.iter().map(|(name, ..)| walk.declare(name, Kind::Size, name.span, None)));
             // A default sees no parameter, and a size sees them all.
-            walk.exprs(function.parameters.iter().flat_map(|parameter| &parameter.default));
+            for (&id, parameter) in own.iter().zip(&function.parameters) {
+                parameter.default.iter().for_each(|default| walk.argument(default, Some(id)));
+            }
             own.into_iter().for_each(|id| walk.bind(id, span.start));
             let binders: Vec<Span> = bound.iter().map(|(name, ..)| name.span).collect();
             function
@@ -261,6 +274,9 @@ impl Walk<'_> {
     fn ty(&mut self, ty: &ast::Type, binders: &[Span]) {
         match &ty.kind {
             TypeKind::Tuple(items) => items.iter().for_each(|item| self.ty(item, binders)),
+            TypeKind::Function { parameters, result } => {
+                parameters.iter().chain(result.as_deref()).for_each(|part| self.ty(part, binders))
+            }
             TypeKind::Named { name, argument, sizes } => {
                 self.mention(name.span, Usage::Type);
                 argument.iter().for_each(|argument| self.ty(argument, binders));
@@ -274,6 +290,19 @@ impl Walk<'_> {
 
     fn exprs<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) {
         exprs.into_iter().for_each(|expr| self.expr(expr));
+    }
+
+    /// What is given to a parameter. If that takes a function, a name means one.
+    fn argument(&mut self, value: &Expr, parameter: Option<usize>) {
+        let (bare, takes_function) = (value.bare(), parameter.is_some_and(|id| self.index.declarations[id].takes_function));
+        match &bare.kind {
+            ExprKind::Name(_) if takes_function => self.mention(bare.span, Usage::Call(bare.span)),
+            ExprKind::If { condition, then, otherwise } if takes_function => {
+                self.expr(condition);
+                [then, otherwise].into_iter().for_each(|branch| self.argument(branch, parameter));
+            }
+            _ => self.expr(value),
+        }
     }
 
     fn expr(&mut self, expr: &Expr) {
@@ -296,9 +325,14 @@ impl Walk<'_> {
             }),
             ExprKind::Call { name, arguments, .. } => {
                 self.mention(name.span, Usage::Call(expr.span));
-                for argument in arguments {
+                let by_position: Vec<usize> = self.parameters(name.span).take(arguments.len()).collect();
+                for (position, argument) in arguments.iter().enumerate() {
+                    let parameter = match &argument.name {
+                        Some(given) => self.parameter_named(name.span, &given.text),
+                        None => by_position.get(position).copied(),
+                    };
                     argument.name.iter().for_each(|given| self.mention(given.span, Usage::Argument(name.span)));
-                    self.expr(&argument.value);
+                    self.argument(&argument.value, parameter);
                 }
             }
             ExprKind::Index { base, indices } => {

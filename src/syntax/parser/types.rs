@@ -45,11 +45,20 @@ pub fn function<'a>(expr: Layer<'a, Expr>, ty: Layer<'a, Type>, block: Layer<'a,
     whole.boxed()
 }
 
+fn function_type<'a>(ty: Layer<'a, Type>) -> Layer<'a, Type> {
+    let parameters = commas(ty.clone(), 0).delimited_by(just(OpenParen), just(CloseParen));
+    let result = just(Arrow).ignore_then(ty.map(Box::new)).or_not();
+    let kind = group((quiet(Fn), parameters, result))
+        .map(|((), parameters, result)| TypeKind::Function { parameters, result });
+    kind.map_with(|kind, matched| Type { kind, span: span(matched) }).boxed()
+}
+
 fn parameter<'a>(expr: Layer<'a, Expr>, ty: Layer<'a, Type>) -> Layer<'a, Parameter> {
     let written = select! { Out => Direction::Out, InOut => Direction::InOut };
     // Before a colon, `out` and `inout` are the parameter's own name.
     let written = written.then_ignore(select! { next if next != Colon => () }.rewind());
     let direction = quiet(In).to(Direction::In).or(written);
+    let ty = function_type(ty.clone()).or(ty).labelled(Wanted::Type);
     group((direction.or_not(), name(), just(Colon).ignore_then(ty), quiet(Assign).ignore_then(expr).or_not()))
         .map_with(|(direction, name, ty, default), matched| Parameter {
             direction,
