@@ -21,6 +21,8 @@ pub enum Type {
     Program,
     List(Arc<Type>),
     Tuple(Arc<[Type]>),
+    /// With the types of its keys and its values.
+    Dict(Arc<[Type; 2]>),
     /// `tensor<T>` and its kin.
     Of(Holder, Elem),
     /// Of a parameter that takes a function. No value has it, so it is never a part of another type.
@@ -85,7 +87,7 @@ impl Type {
     ];
 
     /// The types that hold build values.
-    pub const COLLECTIONS: [&str; 1] = ["list"];
+    pub const COLLECTIONS: [&str; 2] = ["list", "dict"];
 
     pub fn named(name: &str) -> Option<Type> {
         Type::PLAIN.into_iter().find(|(plain, _)| *plain == name).map(|(_, ty)| ty)
@@ -97,8 +99,17 @@ impl Type {
         Dtype::ALL.map(Dtype::name).into_iter().chain(plain).chain(Holder::ALL.map(Holder::name))
     }
 
+    /// Whether a type of this name goes on with `<`.
+    pub fn takes_arguments(name: &str) -> bool {
+        Type::COLLECTIONS.contains(&name) || Holder::named(name).is_some()
+    }
+
     pub fn list(item: Type) -> Type {
         Type::List(Arc::new(item))
+    }
+
+    pub fn dict(key: Type, value: Type) -> Type {
+        Type::Dict(Arc::new([key, value]))
     }
 
     pub fn function(parameters: Vec<Type>, result: Type) -> Type {
@@ -133,11 +144,12 @@ impl Type {
         }
     }
 
-    /// Whether `test` holds for anything in it that is not a list or a tuple.
+    /// Whether `test` holds for anything in it that is not a list, a tuple or a dictionary.
     pub fn holds(&self, test: &impl Fn(&Type) -> bool) -> bool {
         match self {
             Type::List(item) => item.holds(test),
             Type::Tuple(items) => items.iter().any(|item| item.holds(test)),
+            Type::Dict(parts) => parts.iter().any(|part| part.holds(test)),
             _ => test(self),
         }
     }
@@ -148,6 +160,7 @@ impl Type {
             match ty {
                 Type::List(item) => left_after(item, left),
                 Type::Tuple(items) => items.iter().try_fold(left, |left, item| left_after(item, left)),
+                Type::Dict(parts) => parts.iter().try_fold(left, |left, part| left_after(part, left)),
                 _ => Some(left),
             }
         }
@@ -158,7 +171,7 @@ impl Type {
         self.holds(&|part| *part == Type::Error)
     }
 
-    /// Whether it holds a `[]` whose items have no type yet.
+    /// Whether it holds a `[]` or a `dict()` whose items have no type yet.
     pub fn is_undecided(&self) -> bool {
         self.holds(&|part| *part == Type::Undecided)
     }
@@ -239,6 +252,7 @@ impl Display for Type {
         match self {
             Type::List(item) => write!(out, "list<{item}>"),
             Type::Tuple(items) => write!(out, "({})", joined(items)),
+            Type::Dict(parts) => write!(out, "dict<{}>", joined(&**parts)),
             Type::Function(function) => match &function.result {
                 Type::Nothing => write!(out, "fn({})", joined(&function.parameters)),
                 result => write!(out, "fn({}) -> {result}", joined(&function.parameters)),

@@ -126,7 +126,7 @@ export default grammar({
         optional(field("sizes", $.sizes)),
       ),
     _type_name: ($) => alias($.identifier, $.type_identifier),
-    type_argument: ($) => seq("<", $._type, ">"),
+    type_argument: ($) => seq("<", commas($._type), ">"),
     sizes: ($) => seq("[", optional(commas(choice($.wildcard, $._expression))), "]"),
     tuple_type: ($) => tuple($._type),
 

@@ -136,6 +136,7 @@ impl Builder<'_> {
             (Conversion::Tensor, list) => self.constant("", &list, self.dtype_of(expr), expr.span)?.into(),
             (Conversion::Cast, number) => View::fill(number.number().cast(self.dtype_of(expr)), &[]).into(),
             (Conversion::ListOfOne, item) => vec![item].into(),
+            (Conversion::Keys, dict) => self.keys(dict.dict())?,
             (Conversion::Members, range) => {
                 self.make_room(regions::length(&range.range()))?;
                 range.range().collect()

@@ -1,8 +1,16 @@
-//! Indexing lists and tensors.
+//! Indexing lists, dictionaries and tensors, and assigning to the items of the first two.
 
-use super::{Builder, Value};
-use crate::check::tree::{Expr, Index};
+use std::rc::Rc;
+
+use indexmap::map::Entry;
+use smallvec::SmallVec;
+
+use super::dict::Key;
+use super::expression::combine;
+use super::{Builder, Value, check_length};
+use crate::check::tree::{Expr, Index, Slot};
 use crate::diagnostic::{Result, counted, error};
+use crate::scalar::Binary;
 use crate::tensor::{Range, View, regions};
 
 /// What an index stands for: an item, a slice, or a list of either.
@@ -23,8 +31,50 @@ impl Builder<'_> {
                 }
                 Pick::Many(_) => unreachable!("a list takes one index or a range"),
             },
+            Value::Dict(dict) => {
+                let [Index::At(key)] = indices else { unreachable!("a dictionary takes one key") };
+                let key = Key(self.eval(key)?);
+                dict.get(&key).cloned().ok_or_else(|| key.missing(dict.len()))
+            }
             tensor => self.index_tensor(tensor.view(), indices).map(Value::from),
         }
+    }
+
+    /// Changes a list or a dictionary in place, unless another value shares it.
+    pub(super) fn assign(&mut self, slot: Slot, path: &[Expr], op: Option<Binary>, value: &Expr) -> Result<()> {
+        let mut indices = SmallVec::<[Value; 2]>::new();
+        for index in path {
+            indices.push(self.eval(index)?);
+        }
+        let value = self.eval(value)?;
+        let (mut place, mut made) = (self.get_mut(slot), 0);
+        for (depth, index) in indices.into_iter().enumerate() {
+            place = match place {
+                Value::List(items) => {
+                    let index = check_item(index.int(), items.len() as i64, &|| "the list".into())?;
+                    made += if Rc::strong_count(items) > 1 { items.len() as u64 } else { 0 };
+                    &mut Rc::make_mut(items)[index as usize]
+                }
+                Value::Dict(dict) => {
+                    let (count, may_add) = (dict.len(), op.is_none() && depth + 1 == path.len());
+                    made += if Rc::strong_count(dict) > 1 { count as u64 } else { 0 };
+                    match Rc::make_mut(dict).entry(Key(index)) {
+                        Entry::Occupied(entry) => entry.into_mut(),
+                        Entry::Vacant(entry) if may_add => {
+                            check_length(count as i64 + 1)?;
+                            entry.insert(Value::Nothing)
+                        }
+                        Entry::Vacant(entry) => return Err(entry.key().missing(count)),
+                    }
+                }
+                _ => unreachable!("only lists and dictionaries have items"),
+            };
+        }
+        match op {
+            Some(op) => made += combine(place, op, &value)?,
+            None => *place = value,
+        }
+        self.spend(made)
     }
 
     fn index_tensor(&mut self, whole: &View, indices: &[Index]) -> Result<View> {
@@ -74,7 +124,7 @@ impl Builder<'_> {
 }
 
 #[inline]
-pub(super) fn check_item(index: i64, length: i64, what: &impl Fn() -> String) -> Result<i64> {
+fn check_item(index: i64, length: i64, what: &impl Fn() -> String) -> Result<i64> {
     if (0..length).contains(&index) {
         return Ok(index);
     }

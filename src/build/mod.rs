@@ -3,6 +3,7 @@
 mod builtin;
 mod call;
 mod control;
+mod dict;
 mod expression;
 mod index;
 mod param;
@@ -22,6 +23,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub use dict::ENTRY_BYTES;
 pub use show::describe_tensor;
 pub use value::Value;
 pub use watch::{Seen, Watch};
@@ -123,9 +125,18 @@ impl Build<'_> {
     /// Gives the top-level steps. After an error, the graph holds what was built so far.
     pub fn run(self, statements: &[Statement]) -> Result<Block> {
         let outer = self.graph.open_block()?;
-        let (stack, frame, placed, spent, next_look, device_depth) = Default::default();
-        let mut builder =
-            Builder { mark: self.state.mark(), build: self, stack, frame, placed, spent, next_look, device_depth };
+        let (stack, frame, placed, spent, next_look, device_depth, searches) = Default::default();
+        let mut builder = Builder {
+            mark: self.state.mark(),
+            build: self,
+            stack,
+            frame,
+            placed,
+            spent,
+            next_look,
+            device_depth,
+            searches,
+        };
         builder.statements(statements)?;
         Ok(builder.build.graph.close_block(outer))
     }
@@ -145,6 +156,7 @@ struct Builder<'a> {
     device_depth: usize,
     /// The views whose mappings were last asked for, since a loop over tiles asks again and again.
     placed: Vec<(View, Arc<Mapping>)>,
+    searches: builtin::Searches,
 }
 
 #[derive(Default)]
@@ -181,7 +193,13 @@ impl Builder<'_> {
     #[cold]
     fn look(&mut self, latest: u64) -> Result<()> {
         if self.spent > self.build.max_steps {
-            return Err(too_many_steps(self.build.max_steps));
+            let error = too_many_steps(self.build.max_steps);
+            return Err(match self.searches.linear_steps > self.spent / 2 {
+                true => error.note("most went on `index_of` and `contains`, which take a step for each item of a list").hint(
+                    "look items up in a `dict`, such as `dict(zip(xs, 0..len(xs)))`, or in a sorted list with `searchsorted`",
+                ),
+                false => error,
+            });
         }
         // What costs many steps is made after they are counted, so then the next look comes at once.
         self.next_look = (self.spent - latest).saturating_add(LOOK_EVERY).min(self.build.max_steps);

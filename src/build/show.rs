@@ -72,8 +72,13 @@ impl<F: FnMut(&View) -> Shown> Writer<F> {
             }
             Value::Str(text) => self.text(text),
             Value::Range(range) => self.text(format_args!("{range:?}")),
-            Value::List(items) => self.items('[', items, ']'),
-            Value::Tuple(items) => self.items('(', items, ')'),
+            Value::List(items) => self.items('[', items.iter(), ']', |writer, item| writer.value(item, true)),
+            Value::Tuple(items) => self.items('(', items.iter(), ')', |writer, item| writer.value(item, true)),
+            Value::Dict(dict) => self.items('{', dict.iter(), '}', |writer, (key, value)| {
+                writer.value(&key.0, true);
+                writer.text(": ");
+                writer.value(value, true);
+            }),
             Value::Dtype(dtype) => self.text(dtype),
             Value::Op(op) => self.text(op.name()),
             Value::Tensor(view) => match (self.tensor)(view) {
@@ -103,19 +108,20 @@ impl<F: FnMut(&View) -> Shown> Writer<F> {
         }
     }
 
-    fn items(&mut self, open: char, items: &[Value], close: char) {
+    fn items<T>(&mut self, open: char, items: impl ExactSizeIterator<Item = T>, close: char, write: fn(&mut Self, T)) {
+        let count = items.len();
         self.text(open);
-        self.room -= items.len().min(self.most) as i64;
-        for (index, item) in items.iter().enumerate().take(self.most) {
+        self.room -= count.min(self.most) as i64;
+        for (index, item) in items.enumerate().take(self.most) {
             if self.room < 0 {
                 break;
             }
             tick(1);
             self.text(if index > 0 { ", " } else { "" });
-            self.value(item, true);
+            write(self, item);
         }
-        if items.len() > self.most {
-            self.text(format_args!(", ... {} more", items.len() - self.most));
+        if count > self.most {
+            self.text(format_args!(", ... {} more", count - self.most));
         }
         self.text(close);
     }

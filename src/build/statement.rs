@@ -1,16 +1,11 @@
 //! Statements.
 
-use std::rc::Rc;
-
-use super::expression::combine;
-use super::index::check_item;
 use super::show::{Writer, describe_tensor};
 use super::{Builder, Flow, Value};
-use crate::check::tree::{Expr, Pattern, Slot, Statement, StatementKind};
+use crate::check::tree::{Expr, Pattern, Statement, StatementKind};
 use crate::diagnostic::{At, Result, error};
 use crate::graph::{Shown, StepKind};
 use crate::limits::guard;
-use crate::scalar::Binary;
 use crate::source::Span;
 use crate::syntax::ast::Name;
 use crate::target::Target;
@@ -139,24 +134,6 @@ impl Builder<'_> {
         }
         self.build.graph.target = target;
         Ok(())
-    }
-
-    fn assign(&mut self, slot: Slot, path: &[Expr], op: Option<Binary>, value: &Expr) -> Result<()> {
-        let path =
-            path.iter().map(|index| Ok(self.eval(index)?.int())).collect::<Result<smallvec::SmallVec<[i64; 2]>>>()?;
-        let value = self.eval(value)?;
-        let (mut place, mut made) = (self.get_mut(slot), 0);
-        for index in path {
-            let Value::List(items) = place else { unreachable!("only lists have items") };
-            let index = check_item(index, items.len() as i64, &|| "the list".into())?;
-            made += if Rc::strong_count(items) > 1 { items.len() as u64 } else { 0 };
-            place = &mut Rc::make_mut(items)[index as usize];
-        }
-        match op {
-            Some(op) => made += combine(place, op, &value)?,
-            None => *place = value,
-        }
-        self.spend(made)
     }
 
     /// Shows a value at the prompt, with its type.

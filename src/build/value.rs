@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::dict::Dict;
 use super::{Globals, Types};
 use crate::check::tree::Expr;
 use crate::data;
@@ -25,6 +26,7 @@ pub enum Value {
     Range(Range),
     List(Rc<Vec<Value>>),
     Tuple(Rc<[Value]>),
+    Dict(Rc<Dict>),
     Tensor(Rc<View>),
     Dtype(Dtype),
     Op(Reduction),
@@ -67,6 +69,8 @@ impl Value {
         str -> &str: Value::Str(text) => text;
         range -> Range: Value::Range(range) => range.clone();
         list -> &[Value]: Value::List(items) => items;
+        tuple -> &[Value]: Value::Tuple(items) => items;
+        dict -> &Dict: Value::Dict(dict) => dict;
         view -> &View: Value::Tensor(view) => view;
         dtype -> Dtype: Value::Dtype(dtype) => *dtype;
         op -> Reduction: Value::Op(op) => *op;
@@ -109,6 +113,10 @@ impl Value {
             (Value::Dtype(a), Value::Dtype(b)) => a == b,
             (Value::List(a), Value::List(b)) => all(a, b),
             (Value::Tuple(a), Value::Tuple(b)) => all(a, b),
+            (Value::Dict(a), Value::Dict(b)) => {
+                tick(1 + a.len());
+                a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| a.equals(b, numbers)))
+            }
             _ => false,
         }
     }
@@ -175,6 +183,9 @@ impl Value {
             }
             Value::Tuple(items) if seen.insert(items.as_ptr()) => {
                 items.iter().for_each(|item| item.reach(graph, seen, visit))
+            }
+            Value::Dict(dict) if dict.first().is_some_and(|(_, first)| seen.insert(first)) => {
+                dict.values().for_each(|value| value.reach(graph, seen, visit))
             }
             Value::Set(id) => graph.set(*id).views.iter().for_each(of),
             Value::Partials(partials) => partials.entries.values().for_each(|entry| of(&entry.data)),

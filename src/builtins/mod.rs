@@ -6,7 +6,7 @@ mod table;
 
 use std::sync::OnceLock;
 
-pub use signature::{Accepts, Parameter, Preset, Signature};
+pub use signature::{Accepts, Parameter, Preset, Signature, split_list};
 pub use table::*;
 
 /// One form of a built-in.

@@ -10,7 +10,8 @@
 //! | `R` | any element type; `T` if no argument says |
 //! | `I` | an integer element type; `i32` if no argument says |
 //! | `F`, `M` | a float element type; a float or integer one |
-//! | `A`, `B` | any build type |
+//! | `A`, `B`, `V` | any build type |
+//! | `K` | one that can be the key of a dictionary |
 //! | `E`, `N` | one that `==` takes; `int` or `float` |
 
 use std::sync::Arc;
@@ -56,9 +57,19 @@ impl Signature {
     pub(super) fn read(text: &'static str) -> Signature {
         let (head, result) = text.split_once(" -> ").map_or((text, Type::Nothing), |(head, result)| (head, ty(result)));
         let list = head.split_once('(').and_then(|(_, rest)| rest.strip_suffix(')')).expect("a parameter list");
-        let parameters = list.split(", ").filter(|item| !["", "..."].contains(item)).map(parameter).collect();
+        let parameters = split_list(list).filter(|&item| item != "...").map(parameter).collect();
         Signature { parameters, variadic: list == "...", result }
     }
+}
+
+/// Cuts a text at the commas that stand in no bracket.
+pub fn split_list(text: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let is_outer_comma = move |c: char| {
+        depth += i32::from("(<".contains(c)) - i32::from(")>".contains(c));
+        c == ',' && depth == 0
+    };
+    text.split_terminator(is_outer_comma).map(str::trim_start)
 }
 
 fn parameter(text: &'static str) -> Parameter {
@@ -88,10 +99,11 @@ fn applied(text: &str) -> Option<(&str, &str)> {
 
 fn ty(text: &str) -> Type {
     if let Some(items) = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
-        return Type::Tuple(items.split(", ").map(ty).collect());
+        return Type::Tuple(split_list(items).map(ty).collect());
     }
     match applied(text) {
         Some(("list", item)) => Type::list(ty(item)),
+        Some(("dict", parts)) if let Some((key, value)) = parts.split_once(", ") => Type::dict(ty(key), ty(value)),
         Some((holder, argument)) => Type::Of(Holder::named(holder).expect("a type with elements"), elem(argument)),
         None => Type::named(text).unwrap_or_else(|| Type::Letter(text.parse().expect("a type or a letter"))),
     }

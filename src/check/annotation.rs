@@ -1,5 +1,6 @@
 //! Types as they are written.
 
+use super::dict::check_key;
 use super::scope::Namespace;
 use super::{Meaning, Pass, habits};
 use crate::diagnostic::error;
@@ -18,7 +19,7 @@ impl Pass<'_, '_> {
     }
 
     pub(super) fn build_type(&mut self, ty: &ast::Type) -> Type {
-        let (name, argument, sizes) = match &ty.kind {
+        let (name, arguments, sizes) = match &ty.kind {
             _ if self.has_given_up() => return Type::Error,
             TypeKind::Tuple(items) => {
                 let tuple = Type::Tuple(items.iter().map(|item| self.build_type(item)).collect());
@@ -29,32 +30,46 @@ impl Pass<'_, '_> {
                 let result = result.as_ref().map_or(Type::Nothing, |result| self.build_type(result));
                 return Type::function(parameters, result);
             }
-            TypeKind::Named { name, argument, sizes } => (name, argument, sizes),
+            TypeKind::Named { name, arguments, sizes } => (name, arguments, sizes),
         };
         let text = &*name.text;
         let (plain, holder, elem) = (Type::named(text), Holder::named(text), self.elem_named(text));
-        let error = match (argument, plain, holder) {
-            (None, Some(plain), _) if sizes.is_none() => return plain,
-            _ if elem.is_some() => error!(Type, "`{text}` is an element type, and no build value has one").hint(
-                format!("write `tensor<{text}>` for a view, whatever its shape, or `int` or `float` for a number"),
-            ),
-            (_, None, None) if text != "list" => {
-                self.report_unknown_type(name);
-                return Type::Error;
-            }
-            _ if sizes.is_some() => {
-                error!(Type, "a build type has no sizes").hint("a list is `list<int>`, and a view is `tensor<f32>`")
-            }
-            (Some(_), Some(_), _) => error!(Type, "`{text}` takes no type in angle brackets"),
-            (Some(item), _, None) => return Type::list(self.build_type(item)),
-            (Some(item), _, Some(holder)) => return self.elem(item).map_or(Type::Error, |elem| Type::Of(holder, elem)),
-            (None, ..) => {
-                let example = if holder.is_some() { "f32" } else { "int" };
-                error!(Type, "`{text}` must say what it holds").hint(format!("for example `{text}<{example}>`"))
-            }
-        };
+        let error =
+            match (&arguments[..], plain, holder) {
+                ([], Some(plain), _) if sizes.is_none() => return plain,
+                _ if elem.is_some() => error!(Type, "`{text}` is an element type, and no build value has one").hint(
+                    format!("write `tensor<{text}>` for a view, whatever its shape, or `int` or `float` for a number"),
+                ),
+                (_, None, None) if !Type::COLLECTIONS.contains(&text) => {
+                    self.report_unknown_type(name);
+                    return Type::Error;
+                }
+                _ if sizes.is_some() => {
+                    error!(Type, "a build type has no sizes").hint("a list is `list<int>`, and a view is `tensor<f32>`")
+                }
+                ([key, value], ..) if text == "dict" => return self.dict_type(key, value),
+                _ if text == "dict" => error!(Type, "`dict` must say what its keys and its values are")
+                    .hint("for example `dict<int, str>`"),
+                (_, Some(_), _) => error!(Type, "`{text}` takes no type in angle brackets"),
+                ([item], _, None) => return Type::list(self.build_type(item)),
+                ([item], _, Some(holder)) => return self.elem(item).map_or(Type::Error, |elem| Type::Of(holder, elem)),
+                ([_, _, ..], ..) => error!(Type, "`{text}` takes one type in angle brackets")
+                    .hint("a list of pairs is `list<(int, str)>`"),
+                ([], ..) => {
+                    let example = if holder.is_some() { "f32" } else { "int" };
+                    error!(Type, "`{text}` must say what it holds").hint(format!("for example `{text}<{example}>`"))
+                }
+            };
         self.report(ty.span, error);
         Type::Error
+    }
+
+    fn dict_type(&mut self, written_key: &ast::Type, value: &ast::Type) -> Type {
+        let (key, value) = (self.build_type(written_key), self.build_type(value));
+        match self.attempt(written_key.span, check_key(&key)) {
+            Some(()) => Type::dict(key, value),
+            None => Type::Error,
+        }
     }
 
     /// An element type with nothing after it.
@@ -68,7 +83,8 @@ impl Pass<'_, '_> {
 
     /// `f32`, `f32[]` or `T[h, w]`.
     pub(super) fn array_type<'t>(&mut self, ty: &'t ast::Type) -> Option<(Elem, &'t [ast::Size])> {
-        if let TypeKind::Named { name, argument: None, sizes } = &ty.kind
+        if let TypeKind::Named { name, arguments, sizes } = &ty.kind
+            && arguments.is_empty()
             && let Some(elem) = self.elem_named(&name.text)
         {
             return Some((elem, sizes.as_deref().unwrap_or_default()));

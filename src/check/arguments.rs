@@ -92,6 +92,9 @@ impl Bindings {
             (Type::Tuple(patterns), Type::Tuple(own)) => {
                 patterns.iter().zip(own.iter()).for_each(|(a, b)| self.learn(a, b))
             }
+            (Type::Dict(patterns), Type::Dict(own)) => {
+                patterns.iter().zip(own.iter()).for_each(|(a, b)| self.learn(a, b))
+            }
             (Type::Function(pattern), Type::Function(own)) => {
                 pattern.parameters.iter().zip(&own.parameters).for_each(|(a, b)| self.learn(a, b));
                 self.learn(&pattern.result, &own.result)
@@ -125,6 +128,7 @@ impl Bindings {
             Type::Of(holder, elem) => Type::Of(*holder, self.elem(elem)?),
             Type::List(item) => Type::list(self.apply(item)?),
             Type::Tuple(items) => Type::Tuple(items.iter().map(|item| self.apply(item)).collect::<Result<_>>()?),
+            Type::Dict(parts) => Type::dict(self.apply(&parts[0])?, self.apply(&parts[1])?),
             Type::Function(function) => Type::function(
                 function.parameters.iter().map(|parameter| self.apply(parameter)).collect::<Result<_>>()?,
                 self.apply(&function.result)?,

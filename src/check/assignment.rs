@@ -116,15 +116,16 @@ fn becomes_tensor(value: &Expr, wanted: &Type) -> bool {
     }
 }
 
-/// The indices that lead from a name to an item of its nested lists, if that is what the expression is.
+/// The indices that lead from a name to an item of its nested lists and dictionaries, if that is what the expression is.
 fn item_path(place: Expr) -> Option<Vec<Expr>> {
     match place.kind {
         ExprKind::Slot(_) => Some(Vec::new()),
-        ExprKind::Index { base, mut indices } if matches!(base.ty, Type::List(_)) => match indices.pop()? {
-            Index::At(index) if index.ty == Type::Int => item_path(*base).map(|mut path| {
+        ExprKind::Index { base, mut indices } => match (&base.ty, indices.pop()?) {
+            (Type::List(_), Index::At(index @ Expr { ty: Type::Int, .. })) | (Type::Dict(_), Index::At(index)) => {
+                let mut path = item_path(*base)?;
                 path.push(index);
-                path
-            }),
+                Some(path)
+            }
             _ => None,
         },
         _ => None,

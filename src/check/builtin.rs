@@ -2,10 +2,11 @@
 
 use super::Pass;
 use super::arguments::{Bindings, listed, positions};
-use super::convert::{holds_numbers, mismatch};
+use super::convert::{holds_numbers, mismatch, undecided};
+use super::dict::check_key;
 use super::tree::{Conversion, Expr, ExprKind};
 use crate::builtins::{
-    Accepts, Builtin, DataFn, Form, OutputFn, Parameter, Preset, ReduceFn, Signature, TypeFn, ValueFn,
+    Accepts, Builtin, DataFn, DictFn, Form, OutputFn, Parameter, Preset, ReduceFn, Signature, TypeFn, ValueFn,
 };
 use crate::diagnostic::{Result, bail, error};
 use crate::scalar::Operands;
@@ -58,6 +59,8 @@ fn resembles(own: &Type, pattern: &Type) -> bool {
         (_, Type::Letter(letter)) => *letter != 'E' || own.tensor_elem().is_none(),
         (Type::Of(own, _), Type::Of(wanted, _)) => own == wanted,
         (Type::List(own), Type::List(wanted)) => resembles(own, wanted),
+        (Type::Tuple(own), Type::Tuple(wanted)) => own.len() == wanted.len(),
+        (Type::Dict(_), Type::Dict(_)) => true,
         _ => own == pattern,
     }
 }
@@ -72,6 +75,10 @@ fn serves(own: &Type, pattern: &Type) -> bool {
 }
 
 impl Parameter {
+    fn takes(&self, own: &Type) -> bool {
+        self.pattern(own).is_some_and(|pattern| serves(own, pattern))
+    }
+
     /// The one of its types that an argument is to take.
     fn pattern(&self, own: &Type) -> Option<&Type> {
         let Accepts::OneOf(types) = &self.accepts else { return None };
@@ -88,7 +95,7 @@ impl Pass<'_, '_> {
         values: Vec<Expr>,
         span: Span,
     ) -> Expr {
-        // The number of arguments, and then the first one's own type, choose the form.
+        // The first argument's type, the number of arguments, and then the others' types choose the form.
         let rank = |(form, signature): &&(&Form, Signature)| {
             let first_name = signature.parameters.first().map(|first| first.name);
             let first =
@@ -100,7 +107,11 @@ impl Pass<'_, '_> {
                 }
                 _ => false,
             };
-            std::cmp::Reverse((suits(serves), signature.positions(form.name(), written).is_ok(), suits(resembles)))
+            let positions = signature.positions(form.name(), written);
+            let mut pairs = positions.iter().flatten().zip(&values);
+            let all_serve =
+                forms.len() > 1 && suits(serves) && pairs.all(|(&at, value)| signature.parameters[at].takes(&value.ty));
+            std::cmp::Reverse((suits(serves), positions.is_ok(), suits(resembles), all_serve))
         };
         let (form, signature) = forms.iter().min_by_key(rank).expect("a built-in has a form");
         if let Some(notes) = &mut self.checker.notes {
@@ -182,6 +193,15 @@ impl Pass<'_, '_> {
 /// Infers a signature's letters from the arguments.
 fn bind(name: &str, signature: &Signature, given: &[(usize, Expr)]) -> Result<Bindings> {
     let mut bindings = Bindings::new(Signature::LETTERS.len());
+    // A dictionary never converts, so it alone says what its keys and values are, and the other arguments must suit it.
+    let dict = given.iter().find_map(|(position, value)| match signature.parameters[*position].pattern(&value.ty) {
+        Some(pattern @ Type::Dict(_)) if resembles(&value.ty, pattern) => Some((pattern, &value.ty)),
+        _ => None,
+    });
+    if let Some((pattern, own)) = dict {
+        bindings.learn(pattern, own);
+        return if own.is_undecided() { Err(undecided(own)) } else { Ok(bindings) };
+    }
     for (position, value) in given {
         let parameter = &signature.parameters[*position];
         let Accepts::OneOf(types) = &parameter.accepts else { continue };
@@ -214,6 +234,7 @@ fn bind(name: &str, signature: &Signature, given: &[(usize, Expr)]) -> Result<Bi
             'N' if !matches!(ty, Type::Int | Type::Float | Type::Undecided) => {
                 bail!(Type, "`{name}` takes numbers, not `{ty}`")
             }
+            'K' => check_key(ty)?,
             'E' if !ty.is_comparable() => bail!(Type, "`{name}` compares with `==`, which does not take `{ty}`"),
             _ if ty.holds(&|part| part.tensor_elem().is_some_and(Elem::is_open)) => {
                 bail!(Type, "only build numbers give this tensor its element type, and nothing says which it is")
@@ -266,11 +287,14 @@ fn own_rules(form: &Form, arguments: &[(usize, Expr)], written: &[Argument], res
         {
             return Err(error!(Type, "for `{}`, `axes` goes by name only", form.name()).hint("write `axes = ...`"));
         }
-        _ if [&result].into_iter().chain(arguments.iter().map(|(_, value)| &value.ty)).any(Type::is_undecided) => {
-            return Err(error!(Type, "nothing says what this empty list would hold")
-                .hint("give its type: `let xs: list<int> = []`"));
+        // It stays open, as a list that is written out does.
+        Builtin::Dict(DictFn::Dict) => {}
+        _ => {
+            let mut types = arguments.iter().map(|(_, value)| &value.ty).chain([&result]);
+            if let Some(ty) = types.find(|ty| ty.is_undecided()) {
+                return Err(undecided(ty));
+            }
         }
-        _ => {}
     }
     Ok(result)
 }

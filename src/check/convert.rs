@@ -5,7 +5,7 @@
 
 use super::Pass;
 use super::tree::{Conversion, Expr, ExprKind, Operation};
-use crate::builtins::Maths;
+use crate::builtins::{Builtin, DictFn, Maths};
 use crate::diagnostic::{Diagnostic, error};
 use crate::scalar::{Binary, Operands, Unary};
 use crate::source::Span;
@@ -21,6 +21,7 @@ pub fn common(a: &Type, b: &Type) -> Option<Type> {
         (Type::Tuple(a), Type::Tuple(b)) if a.len() == b.len() => {
             Type::Tuple(a.iter().zip(b.iter()).map(|(a, b)| common(a, b)).collect::<Option<_>>()?)
         }
+        (Type::Dict(a), Type::Dict(b)) => Type::dict(common(&a[0], &b[0])?, common(&a[1], &b[1])?),
         (Type::Of(Holder::Tensor, a), Type::Of(Holder::Tensor, b)) => Type::tensor(common_elem(a, b)?),
         (tensor @ Type::Of(Holder::Tensor, _), other) | (other, tensor @ Type::Of(Holder::Tensor, _)) => {
             return holds_numbers(other).then(|| tensor.clone());
@@ -61,8 +62,7 @@ impl Pass<'_, '_> {
             ty if ty.is_error() => return Expr::error(expr.span),
             Type::Nothing => error!(Type, "this call gives no value")
                 .hint("call it as a statement; a `fn` gives a value only if it declares `-> type`"),
-            ty if ty.is_undecided() => error!(Type, "nothing says what this empty list would hold")
-                .hint("give its type: `let xs: list<int> = []`"),
+            ty if ty.is_undecided() => undecided(ty),
             ty if ty.holds(&|part| part.tensor_elem().is_some_and(Elem::is_open)) => {
                 error!(Type, "only build numbers give this tensor its element type, and nothing says which it is")
                     .hint("cast one of them, as in `select(mask, f32(1), 0)`")
@@ -92,6 +92,14 @@ impl Pass<'_, '_> {
             }
             (ExprKind::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => {
                 ExprKind::Tuple(items.into_iter().zip(types.iter()).map(|(each, ty)| self.coerce(each, ty)).collect())
+            }
+            (
+                ExprKind::Builtin { builtin: builtin @ Builtin::Dict(DictFn::Dict), name, arguments },
+                Type::Dict(parts),
+            ) => {
+                let pairs = Type::list(Type::Tuple(parts.clone()));
+                let arguments = arguments.into_iter().map(|(at, given)| (at, self.coerce(given, &pairs))).collect();
+                ExprKind::Builtin { builtin, name, arguments }
             }
             (ExprKind::If(parts), _) => {
                 let [condition, then, otherwise] = *parts;
@@ -168,6 +176,17 @@ impl Pass<'_, '_> {
     }
 }
 
+/// The error for a type with a `[]` or a `dict()` in it that nothing has settled.
+pub fn undecided(ty: &Type) -> Box<Diagnostic> {
+    match ty.innermost().0 {
+        Type::Dict(_) => error!(Type, "nothing says what this dictionary would hold")
+            .hint("give its type: `let mut d: dict<int, int> = dict()`"),
+        _ => {
+            error!(Type, "nothing says what this empty list would hold").hint("give its type: `let xs: list<int> = []`")
+        }
+    }
+}
+
 pub fn mismatch(found: &Type, wanted: &Type) -> Box<Diagnostic> {
     if *found == Type::Nothing {
         return error!(Type, "expected `{wanted}`, but this call gives no value");
@@ -187,6 +206,8 @@ pub fn mismatch(found: &Type, wanted: &Type) -> Box<Diagnostic> {
             return error.hint("`str(x)` gives its text").wrap(Span::NONE, "str(", ")");
         }
         (Type::Range, Type::List(item)) if **item == Type::Int => "`[i for i in r]` lists a range's members",
+        (Type::Dict(_), Type::List(_)) => "`keys(d)`, `values(d)` and `items(d)` are lists",
+        (Type::List(_), Type::Dict(_)) => "`dict()` is an empty dictionary, and `dict(pairs)` makes one from a list",
         (Type::Tuple(_), Type::List(_)) => "a list is written in square brackets, as in `[2, 3]`",
         (_, Type::List(item)) if **item == *found => {
             return error.hint("put it in square brackets to make a list of one").wrap(Span::NONE, "[", "]");

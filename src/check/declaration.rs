@@ -192,7 +192,11 @@ impl Pass<'_, '_> {
     /// A parameter whose type has an error takes [`Type::Error`].
     fn device_parameter<'p>(&mut self, parameter: &'p ast::Parameter, is_vertex: bool) -> (Parameter, &'p [ast::Size]) {
         let (ty, list) = match &parameter.ty.kind {
-            TypeKind::Named { name, argument: Some(item), sizes: None } if &*name.text == "list" => (&**item, true),
+            TypeKind::Named { name, arguments, sizes: None }
+                if let ("list", [item]) = (&*name.text, &arguments[..]) =>
+            {
+                (item, true)
+            }
             _ => (&parameter.ty, false),
         };
         let (elem, sizes) = self.array_type(ty).unzip();

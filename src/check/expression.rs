@@ -2,7 +2,7 @@
 
 use super::convert::common;
 use super::scope::{FLOATS, Namespace};
-use super::tree::{Clause, Expr, ExprKind, Index, Pattern};
+use super::tree::{Clause, Conversion, Expr, ExprKind, Index, Pattern};
 use super::{BlockKind, Meaning, Pass};
 use crate::builtins::Maths;
 use crate::diagnostic::{counted, error};
@@ -181,12 +181,19 @@ impl Pass<'_, '_> {
                 let item = (**item).clone();
                 return (items, item);
             }
+            Type::Dict(parts) => {
+                let key = parts[0].clone();
+                return (items.converted(Conversion::Keys, Type::list(key.clone())), key);
+            }
             Type::Error => return (items, Type::Error),
             Type::Of(Holder::Tensor, _) => "walk its first axis with `for i in 0..len(x)`",
             _ => "to count, write `for i in 0..n`",
         };
         (
-            self.reject(expr.span, error!(Type, "`for` walks a range or a list, not `{}`", items.ty).hint(hint)),
+            self.reject(
+                expr.span,
+                error!(Type, "`for` walks a range, a list or a dictionary, not `{}`", items.ty).hint(hint),
+            ),
             Type::Error,
         )
     }
@@ -213,6 +220,9 @@ impl Pass<'_, '_> {
 
     fn index(&mut self, base: &ast::Expr, indices: &[ast::Index], span: Span) -> Expr {
         let base = self.closed(base);
+        if let Type::Dict(parts) = base.ty.clone() {
+            return self.entry(base, &parts, indices, span);
+        }
         let indices: Vec<Index> = indices.iter().map(|index| self.one_index(index, &base.ty)).collect();
         let ty = match (&base.ty, &indices[..]) {
             (Type::Error, _) => return Expr::error(span),
@@ -225,7 +235,7 @@ impl Pass<'_, '_> {
                 return self.reject(span, error.hint("index nested lists one at a time, as in `xs[i][j]`"));
             }
             (other, _) => {
-                let error = error!(Type, "only a list or a tensor can be indexed, not `{other}`");
+                let error = error!(Type, "only a list, a dictionary or a tensor can be indexed, not `{other}`");
                 let is_tuple = matches!(other, Type::Tuple(_));
                 return self.reject(
                     span,
@@ -246,6 +256,8 @@ impl Pass<'_, '_> {
         };
         let picks = !matches!(base, Type::List(_));
         Index::At(match &at.ty {
+            // It may have been meant as a dictionary, whose keys have other types.
+            _ if base.is_error() => Expr::error(at.span),
             Type::Int | Type::Range => self.close(at),
             ty if ty.is_error() => Expr::error(at.span),
             Type::List(item) if picks && **item == Type::Range => self.close(at),

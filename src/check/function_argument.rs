@@ -80,7 +80,10 @@ impl Pass<'_, '_> {
             _ => return None,
         };
         let (Body::Build { result, .. }, []) = (&function.body, &function.generics[..]) else { return None };
-        Some(Type::function(function.parameters.iter().filter_map(Parameter::value_type).cloned().collect(), result.clone()))
+        Some(Type::function(
+            function.parameters.iter().filter_map(Parameter::value_type).cloned().collect(),
+            result.clone(),
+        ))
     }
 
     /// The name of a function, or an `if` that chooses between names.

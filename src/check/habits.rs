@@ -21,6 +21,10 @@ pub fn for_name(name: &str) -> Option<&'static str> {
         "permute" | "swapaxes" => "write `transpose(x, axes)`",
         "flip" | "reversed" => "write `reverse(x)`",
         "sorted" => "write `sort(xs)`",
+        "bisect" | "bisect_left" | "bisect_right" | "lower_bound" | "upper_bound" => {
+            "write `searchsorted(xs, v, side)`"
+        }
+        "HashMap" | "Dict" | "defaultdict" | "Counter" => "a dictionary is a `dict<K, V>`, and `get` takes a default",
         "tolist" => "`to_list(c)` gives the values of a constant",
         "argmax" => "`min(select(x == max(x), iota(i32, len(x)), len(x)))` finds the first greatest item",
         "astype" => "a cast is a call of the type, as in `f16(x)`",

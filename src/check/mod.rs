@@ -9,6 +9,7 @@ mod call;
 mod convert;
 mod declaration;
 pub mod device;
+mod dict;
 mod expression;
 mod function_argument;
 pub mod habits;

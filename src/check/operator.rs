@@ -235,6 +235,7 @@ pub fn comparable(a: &Type, b: &Type) -> Option<Type> {
         match ty {
             Type::List(item) => Type::list(blurred(item)),
             Type::Tuple(items) => Type::Tuple(items.iter().map(blurred).collect()),
+            Type::Dict(parts) => Type::dict(parts[0].clone(), blurred(&parts[1])),
             Type::Of(Holder::Type, _) => Type::Of(Holder::Type, Elem::BOOL),
             _ => ty.clone(),
         }

@@ -66,7 +66,7 @@ impl Pass<'_, '_> {
 
 /// Whether it is `type`, with nothing after it.
 fn is_bare_type(ty: &ast::Type) -> bool {
-    matches!(&ty.kind, TypeKind::Named { name, argument: None, sizes: None } if &*name.text == Holder::Type.name())
+    matches!(&ty.kind, TypeKind::Named { name, arguments, sizes: None } if arguments.is_empty() && &*name.text == Holder::Type.name())
 }
 
 /// The type, if `-D` can give a value of it.

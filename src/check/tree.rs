@@ -136,7 +136,7 @@ pub enum StatementKind {
     Return(Option<Expr>),
     Break,
     Continue,
-    /// `path` leads to an item of nested lists.
+    /// `path` leads to an item of nested lists and dictionaries.
     Assign {
         slot: Slot,
         path: Vec<Expr>,
@@ -268,6 +268,8 @@ pub enum Conversion {
     ListOfOne,
     /// A range to the list of its members.
     Members,
+    /// A dictionary to the list of its keys.
+    Keys,
 }
 
 #[derive(Debug)]

@@ -60,8 +60,8 @@ pub fn page(code: Code) -> Page {
         ),
         Code::OutOfBounds => page!(
             "out-of-bounds",
-            "An index, slice or tile number is outside its limits. Each index is checked against its own axis, none \
-             counts from the end, and a slice is never cut short."
+            "An index, slice or tile number is outside its limits, or a dictionary lacks a key. Each index is checked \
+             against its own axis, none counts from the end, and a slice is never cut short."
         ),
         Code::Arithmetic => page!(
             "arithmetic",

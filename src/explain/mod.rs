@@ -25,7 +25,8 @@ const NOTATION: &[(&[&str], &str)] = &[
     (&["I"], "an integer type"),
     (&["F"], "a float type"),
     (&["M"], "an integer or float type"),
-    (&["A", "B"], "any build type"),
+    (&["A", "B", "V"], "any build type"),
+    (&["K"], "`int`, `bool`, `str`, `range`, or a tuple of those"),
     (&["E"], "any build type that `==` takes"),
     (&["N"], "`int` or `float`"),
     (&["number"], "a build number that fits the element type"),
@@ -34,7 +35,7 @@ const NOTATION: &[(&[&str], &str)] = &[
 
 /// The page for a code or a built-in; both, for a name such as `shape`. For an empty topic, the list of all topics.
 pub fn text(topic: &str) -> Option<String> {
-    let topic = topic.trim();
+    let topic = if topic.trim() == "@" { "matmul" } else { topic.trim() };
     if topic.is_empty() {
         return Some(contents());
     }

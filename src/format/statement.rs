@@ -170,8 +170,8 @@ impl<'a> Printer<'a> {
     }
 
     fn ty(&mut self, ty: &Type) -> Doc<'a> {
-        let (argument, sizes) = match &ty.kind {
-            TypeKind::Named { argument, sizes, .. } => (argument, sizes),
+        let (arguments, sizes) = match &ty.kind {
+            TypeKind::Named { arguments, sizes, .. } => (arguments, sizes),
             TypeKind::Tuple(items) => return self.list(items, Overflow::Stay, Self::ty).group(),
             TypeKind::Function { parameters, result } => {
                 let head = self.word() + self.gap(Spacing::Tight);
@@ -179,8 +179,8 @@ impl<'a> Printer<'a> {
             }
         };
         let mut doc = self.word();
-        if let Some(argument) = argument {
-            doc += self.tight() + self.gap(Spacing::Tight) + self.ty(argument) + self.tight();
+        if !arguments.is_empty() {
+            doc += self.gap(Spacing::Tight) + self.list(arguments, Overflow::Stay, Self::ty).group();
         }
         if let Some(sizes) = sizes {
             doc += self.gap(Spacing::Tight) + self.list(sizes, Overflow::Stay, Self::size).group();

@@ -83,7 +83,7 @@ impl Signature {
     fn of_builtin(builtin: &'static (&'static Form, builtins::Signature)) -> Signature {
         let (form, signature) = builtin;
         let (head, result) = form.text.split_at(form.text.find(" -> ").unwrap_or(form.text.len()));
-        let written = head[form.name().len() + 1..head.len() - 1].split(", ").filter(|each| !each.is_empty());
+        let written = builtins::split_list(&head[form.name().len() + 1..head.len() - 1]);
         let parameters = written.map(|each| (each.split([':', '?']).next().unwrap_or(each), each.to_owned()));
         let plain = Signature::new(form.name(), parameters, result);
         Signature { doc: form.doc.into(), is_variadic: signature.variadic, builtin: Some(builtin), ..plain }

@@ -9,7 +9,7 @@ use crate::builtins::{self, Builtin};
 use crate::check::predeclared;
 use crate::syntax::{RESERVED_WORDS, Token, TokenKind, tokens};
 use crate::target::Target;
-use crate::types::{Holder, Type};
+use crate::types::Type;
 
 /// The words of statements and declarations that are not reserved.
 const OTHER_WORDS: [&str; 6] = ["device", "multi", "out", "inout", "to", "cycles"];
@@ -97,9 +97,7 @@ pub fn complete(scope: &dyn Scope, before: &str) -> Offer {
             plain(&BOUNDS, Role::Type)
         }
         (.., Colon | Arrow) => types(scope),
-        (_, (_, name), Lt) if (name == "list" || Holder::named(name).is_some()) && scope.type_of(name).is_none() => {
-            types(scope)
-        }
+        (_, (_, name), Lt) if Type::takes_arguments(name) && scope.type_of(name).is_none() => types(scope),
         (.., previous) => {
             let call = call.filter(|call| call.is_innermost && matches!(previous, OpenParen | Comma));
             call.iter().flat_map(|call| free_names(call, scope)).chain(anything(scope)).collect()

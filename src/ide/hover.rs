@@ -102,6 +102,7 @@ pub(super) fn predeclared(name: &str) -> Option<String> {
         "str" => "Text.",
         "range" => "The integers `a..b`, without `b`.",
         "list" => "A list of build values. A change never shows through another name.",
+        "dict" => "A dictionary: a value for each key, in the order in which the keys were added.",
         "tensor" => "A view: a shape, and for each position an element of a variable or a constant.",
         "type" => "An element type that is given as an argument, or as a `param`.",
         "layout" => "A rule that gives each element of a shape its tile, such as `linear()`.",

@@ -43,6 +43,7 @@ pub fn glimpse(value: &Value) -> Option<(&'static str, String)> {
         Value::Str(text) => ("of", counted(text.len(), "byte")),
         Value::List(items) if !are_plain(items) => ("of", counted(items.len(), "item")),
         Value::List(_) => ("=", value.to_string()),
+        Value::Dict(dict) => ("of", counted(dict.len(), "key")),
         Value::Tuple(items) if are_plain(items) => ("=", value.to_string()),
         _ if is_plain(value) => ("=", value.to_string()),
         _ => return None,

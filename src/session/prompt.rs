@@ -112,6 +112,7 @@ impl<H: Host> Prompt<H> {
         let variables = undo.orphans.iter().map(|&id| graph.variable(id)).map(|each| each.dtype.bytes(each.size()));
         let values = state.changed_since(undo.marks.state).iter().map(|(_, value)| match value {
             Value::List(items) => size_of_val(&items[..]) as u64,
+            Value::Dict(dict) => (dict.len() * build::ENTRY_BYTES) as u64,
             Value::Str(text) => text.len() as u64,
             _ => 0,
         });

@@ -174,10 +174,10 @@ pub struct Type {
 
 #[derive(Debug)]
 pub enum TypeKind {
-    /// `name<argument>[sizes]`. The keyword `program` is a name here.
+    /// `name<arguments>[sizes]`. The keyword `program` is a name here.
     Named {
         name: Name,
-        argument: Option<Box<Type>>,
+        arguments: Vec<Type>,
         sizes: Option<Vec<Size>>,
     },
     Tuple(Vec<Type>),

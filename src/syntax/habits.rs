@@ -207,7 +207,7 @@ fn block(site: &Site) -> Advice {
             advise("a branch of an `if` expression holds one expression", "use an `if` statement, and a `let mut`")
         }
         BlockOpen | OpenBrace if site.wants(Wanted::Expression) && !site.lexemes[0].kind.needs_block() => {
-            Some(expected(site).hint("a list is written `[1, 2]`, and a tuple `(1, 2)`"))
+            Some(expected(site).hint("a list is written `[1, 2]`, a tuple `(1, 2)`, and a dictionary `dict([(1, 2)])`"))
         }
         _ => None,
     }
@@ -287,8 +287,9 @@ fn punctuation(site: &Site) -> Advice {
     let hint = match found {
         Fn if site.wants(Wanted::Type) => "only a parameter can be a function, as in `fn twice(f: fn(int) -> int)`",
         Fn if site.wants(Wanted::Expression) => "declare the function at the top level, and pass it by its name",
-        Colon if site.lexemes[..site.mismatch.at].array_windows().any(|[a, b]| (a.kind, b.kind) == (Colon, Fn))
-            && site.expects(CloseParen) =>
+        Colon
+            if site.lexemes[..site.mismatch.at].array_windows().any(|[a, b]| (a.kind, b.kind) == (Colon, Fn))
+                && site.expects(CloseParen) =>
         {
             "the type of a function names no parameters: write `fn(int) -> int`"
         }

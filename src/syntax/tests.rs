@@ -110,7 +110,7 @@ fn a_broken_statement_keeps_its_names_and_its_neighbours() {
         ("let mut (a, (b, _)) = (1", "a b"),
         ("var a: f32[ on b", "a"),
         ("var a on ?", "a"),
-        ("param n int = 1", "n"),
+        ("param n: int 1", "n"),
         ("device fn f(a) {}", "f"),
         ("multi vertex V {}", "V"),
         ("compute c d {}", "c"),

@@ -2,12 +2,16 @@
 //! declared and not built does not compile.
 
 mod data;
+mod dicts;
 mod mappings;
 mod operations;
 mod output;
+mod partition;
+mod search;
 mod values;
 mod views;
 
+pub(super) use search::Searches;
 use smallvec::SmallVec;
 
 use super::{Builder, Value};
@@ -63,6 +67,7 @@ impl Builder<'_> {
         let arguments = &Arguments { name, values, call, span: call.span };
         match builtin {
             Builtin::Value(function) => self.value_function(function, arguments),
+            Builtin::Dict(function) => self.dict_function(function, arguments),
             Builtin::Type(function) => self.conversion(function, &arguments[0]),
             Builtin::Maths(_) => unreachable!("the checker makes operators of these"),
             Builtin::Output(function) => self.output_function(function, arguments).map(Value::from),

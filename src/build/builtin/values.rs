@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 
 use super::Arguments;
+use super::partition::split_weighted;
+use super::search::by_value;
 use crate::build::show::{Writer, glimpse};
 use crate::build::{Builder, Value};
 use crate::builtins::{TypeFn, ValueFn};
@@ -14,8 +16,12 @@ use crate::types::Type;
 
 impl Builder<'_> {
     pub(super) fn value_function(&mut self, function: ValueFn, arguments: &Arguments) -> Result<Value> {
-        // Most take time for each item of a list that they are given.
-        if let (Some(Value::List(items)), false) = (arguments.get(0), function == ValueFn::Len) {
+        // Most take time for each item of a list that they are given. The searches count their own steps.
+        let searches = matches!(
+            function,
+            ValueFn::Contains | ValueFn::IndexOf | ValueFn::SearchSorted | ValueFn::SearchSortedMany
+        );
+        if let (Some(Value::List(items)), false) = (arguments.get(0), searches || function == ValueFn::Len) {
             self.spend(items.len() as u64)?;
         }
         let items = || arguments[0].list().iter().cloned();
@@ -31,6 +37,13 @@ impl Builder<'_> {
             }
             ValueFn::Reverse => items().rev().collect(),
             ValueFn::Sort => sorted(&arguments[0]).into(),
+            ValueFn::Argsort => {
+                let numbers = arguments[0].list();
+                let mut order: Vec<usize> = (0..numbers.len()).collect();
+                order.sort_by(|&a, &b| by_value(&numbers[a], &numbers[b]));
+                order.into()
+            }
+            ValueFn::SearchSorted | ValueFn::SearchSortedMany => self.search_sorted(arguments)?,
             ValueFn::Unique => {
                 let mut numbers = sorted(&arguments[0]);
                 numbers.dedup_by(|a, b| a == b || ascending(a, b).is_eq());
@@ -58,8 +71,8 @@ impl Builder<'_> {
                 }
                 pairs(items().zip(others).map(|(item, other)| Value::pair(item, other.clone())))?
             }
-            ValueFn::Contains => position(&arguments[0], &arguments[1]).is_some().into(),
-            ValueFn::IndexOf => match position(&arguments[0], &arguments[1]) {
+            ValueFn::Contains => self.position(&arguments[0], &arguments[1])?.is_some().into(),
+            ValueFn::IndexOf => match self.position(&arguments[0], &arguments[1])? {
                 Some(index) => index.into(),
                 None => {
                     return Err(error!(Argument, "`{}` is not among the items", glimpse(&arguments[1], false))
@@ -67,6 +80,7 @@ impl Builder<'_> {
                 }
             },
             ValueFn::Sum => fold(arguments, Binary::Add, Some(0))?,
+            ValueFn::Cumsum => running_totals(arguments[0].list())?,
             ValueFn::Product => fold(arguments, Binary::Mul, Some(1))?,
             ValueFn::Min => fold(arguments, Binary::Min, None)?,
             ValueFn::Max => fold(arguments, Binary::Max, None)?,
@@ -77,6 +91,11 @@ impl Builder<'_> {
                     return Err(error!(Argument, "there is no part {index} among {parts}").hint("parts count from 0"));
                 }
                 regions::part_in_grains(count, parts, index, arguments.at_least(3, 1, "grain")?).into()
+            }
+            ValueFn::SplitWeighted => {
+                let parts = arguments.at_least(1, 1, "parts")?;
+                self.make_room_of(parts, 2 * size_of::<Value>())?;
+                split_weighted(arguments[0].list(), parts as usize)?.into()
             }
             ValueFn::BlockRanges => {
                 let (shape, grid) = (arguments[0].ints(), arguments[1].ints());
@@ -129,6 +148,7 @@ fn length(value: &Value) -> Result<i64> {
             );
         }
         Value::Tensor(view) => view.dim(0),
+        Value::Dict(dict) => dict.len() as i64,
         list => list.list().len() as i64,
     })
 }
@@ -148,14 +168,13 @@ fn sorted(list: &Value) -> Vec<Number> {
     numbers
 }
 
-fn position(items: &Value, wanted: &Value) -> Option<i64> {
-    match (items, wanted) {
-        (Value::Range(range), Value::Number(number)) => {
-            let member = number.to_int().ok().filter(|&member| range.contains(&member) && wanted.is(&member.into()))?;
-            Some(member.saturating_sub(range.start))
-        }
-        _ => items.list().iter().position(|item| item.is(wanted)).map(|index| index as i64),
-    }
+fn running_totals(list: &[Value]) -> Result<Value> {
+    let mut total: Option<Number> = None;
+    let add = |item: &Value| {
+        let sum = total.map_or(Ok(item.number()), |total| total.binary(Binary::Add, item.number()))?;
+        Ok(*total.insert(sum))
+    };
+    list.iter().map(add).collect()
 }
 
 /// `empty` is the result for a list with no items, if there is one.

@@ -31,12 +31,13 @@ pub use data::{DataFn, OutputFn};
 pub use mappings::{MappingFn, RegionFn};
 pub use maths::Maths;
 pub use operations::{MoveFn, ReduceFn};
-pub use values::{TypeFn, ValueFn};
+pub use values::{DictFn, TypeFn, ValueFn};
 pub use views::ViewFn;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Builtin {
     Value(ValueFn),
+    Dict(DictFn),
     Type(TypeFn),
     Maths(Maths),
     Output(OutputFn),
@@ -50,6 +51,7 @@ pub enum Builtin {
 
 pub const CHAPTERS: &[super::Chapter] = &[
     ValueFn::CHAPTER,
+    DictFn::CHAPTER,
     TypeFn::CHAPTER,
     maths::CHAPTER,
     OutputFn::CHAPTER,

@@ -1,8 +1,8 @@
-//! Functions of lists, ranges and strings, and questions to the target.
+//! Functions of lists, ranges, strings and dictionaries, and questions to the target.
 
 chapter! { "Build values", ValueFn in Value:
-    Len "len(x: list<A>|range|str|tensor<T>) -> int"
-        "The items of a list, the members of a range, the characters of a string, or the first axis of a tensor."
+    Len "len(x: list<A>|range|str|dict<K, V>|tensor<T>) -> int"
+        "The items of a list, the members of a range, the characters of a string, the keys of a dictionary, or the first axis of a tensor."
         "print(len([4, 5]), len(2..7), len(\"größe\"))  // 2 5 5";
     Start "start(r: range) -> int"
         "The first bound of a range."
@@ -19,6 +19,15 @@ chapter! { "Build values", ValueFn in Value:
     Sort "sort(xs: list<N>) -> list<N>"
         "The numbers, ascending."
         "print(sort([3, 1, 2]))  // [1, 2, 3]";
+    Argsort "argsort(xs: list<N>) -> list<int>"
+        "The indices that put the numbers in ascending order. Equal numbers keep their order, and NaN comes last."
+        "print(argsort([30, 10, 30, 20]))  // [1, 3, 0, 2]";
+    SearchSortedMany "searchsorted(xs: list<N>, v: list<N>, side: str = \"left\") -> list<int>"
+        "For each number of `v`, its place in the ascending list `xs`."
+        "print(searchsorted([10, 20, 30], [30, 10, 15]))  // [2, 0, 1]";
+    SearchSorted "searchsorted(xs: list<N>, v: N, side: str = \"left\") -> int"
+        "Where `v` would go in the ascending list `xs`, by binary search: before its equals, or after them if `side` is `\"right\"`."
+        "print(searchsorted([1, 5, 5, 9], 5), searchsorted([1, 5, 5, 9], 5, side = \"right\"))  // 1 3";
     Unique "unique(xs: list<N>) -> list<N>"
         "The numbers, ascending, each once."
         "print(unique([3, 1, 3]))  // [1, 3]";
@@ -43,6 +52,9 @@ chapter! { "Build values", ValueFn in Value:
     Sum "sum(xs: list<N>) -> N"
         "The numbers of a list, added."
         "print(sum(1..5))  // 10";
+    Cumsum "cumsum(xs: list<N>) -> list<N>"
+        "The running totals: each number, added to all before it."
+        "print(cumsum([3, 1, 4]))  // [3, 4, 8]";
     Product "product(xs: list<N>) -> N"
         "The numbers of a list, multiplied."
         "print(product([2, 3, 4]))  // 24";
@@ -55,6 +67,9 @@ chapter! { "Build values", ValueFn in Value:
     Part "part(n: int, parts: int, i: int, grain: int = 1) -> range"
         "Part `i` of `0..n`, cut as evenly as can be into `parts` runs of whole grains. A vertex can walk it with `for`."
         "print([part(10, 3, i) for i in 0..3])  // [0..3, 3..6, 6..10]";
+    SplitWeighted "split_weighted(weights: list<N>, parts: int) -> list<range>"
+        "The indices of `weights`, cut into `parts` runs so that the heaviest is as light as can be. A run is empty only if there are fewer weights than parts."
+        "print(split_weighted([9, 1, 2, 3, 4, 5], 3))  // [0..1, 1..4, 4..6]";
     BlockRanges "block_ranges(shape: list<int>, grid: list<int>) -> list<list<range>>"
         "Where `blocks(grid)` cuts a shape: for one block after another, a range for each axis of the grid."
         "print(block_ranges([4, 6], [1, 2]))  // [[0..4, 0..3], [0..4, 3..6]]";
@@ -80,6 +95,27 @@ multi vertex Who() { print(worker_id()) }
 execute { Who() }
 // 0
 // 1";
+}
+
+chapter! { "Dictionaries", DictFn in Dict:
+    Dict "dict(pairs?: list<(K, V)>) -> dict<K, V>"
+        "A dictionary of these keys and values, or an empty one. A repeated key keeps its first place and its last value."
+        "let mut ages: dict<str, int> = dict()\nages[\"Ada\"] = 36\nprint(ages, dict(zip([7, 9], 0..2)))  // {\"Ada\": 36} {7: 0, 9: 1}";
+    Contains "contains(d: dict<K, V>, key: K) -> bool"
+        "Whether a dictionary has the key."
+        "print(contains(dict([(7, 0)]), 7))  // true";
+    Get "get(d: dict<K, V>, key: K, default: V) -> V"
+        "`d[key]`, or `default` if there is no such key."
+        "print(get(dict([(7, 0)]), 8, -1))  // -1";
+    Keys "keys(d: dict<K, V>) -> list<K>"
+        "The keys, in the order in which they were added."
+        "print(keys(dict([(9, 0), (7, 1)])))  // [9, 7]";
+    Values "values(d: dict<K, V>) -> list<V>"
+        "The values, in the order of their keys."
+        "print(values(dict([(9, 0), (7, 1)])))  // [0, 1]";
+    Items "items(d: dict<K, V>) -> list<(K, V)>"
+        "Each key with its value, in the same order."
+        "print(items(dict([(9, 0), (7, 1)])))  // [(9, 0), (7, 1)]";
 }
 
 chapter! { "Conversions", TypeFn in Type:

@@ -5,7 +5,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use super::is_word;
 use crate::builtins;
 use crate::syntax::{Token, TokenKind, tokens};
-use crate::types::{Holder, Type};
+use crate::types::Type;
 
 pub const FAINT: Style = Style::new().dimmed();
 pub const STRONG: Style = Style::new().bold();
@@ -51,7 +51,7 @@ fn style(previous: Option<TokenKind>, kind: TokenKind, next: Option<TokenKind>, 
     let names_type = || {
         crate::scalar::Dtype::named(word).is_some()
             || Type::named(word).is_some()
-            || next == Some(Lt) && (word == "list" || Holder::named(word).is_some())
+            || next == Some(Lt) && Type::takes_arguments(word)
     };
     match kind {
         Int | Float | True | False => NUMBER,

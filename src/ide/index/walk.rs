@@ -277,9 +277,9 @@ impl Walk<'_> {
             TypeKind::Function { parameters, result } => {
                 parameters.iter().chain(result.as_deref()).for_each(|part| self.ty(part, binders))
             }
-            TypeKind::Named { name, argument, sizes } => {
+            TypeKind::Named { name, arguments, sizes } => {
                 self.mention(name.span, Usage::Type);
-                argument.iter().for_each(|argument| self.ty(argument, binders));
+                arguments.iter().for_each(|argument| self.ty(argument, binders));
                 self.exprs(sizes.iter().flatten().filter_map(|size| match size {
                     ast::Size::Expr(size) if binders.binary_search(&size.span).is_err() => Some(size),
                     _ => None,
@@ -294,7 +294,8 @@ impl Walk<'_> {
 
     /// What is given to a parameter. If that takes a function, a name means one.
     fn argument(&mut self, value: &Expr, parameter: Option<usize>) {
-        let (bare, takes_function) = (value.bare(), parameter.is_some_and(|id| self.index.declarations[id].takes_function));
+        let (bare, takes_function) =
+            (value.bare(), parameter.is_some_and(|id| self.index.declarations[id].takes_function));
         match &bare.kind {
             ExprKind::Name(_) if takes_function => self.mention(bare.span, Usage::Call(bare.span)),
             ExprKind::If { condition, then, otherwise } if takes_function => {

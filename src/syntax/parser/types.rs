@@ -11,9 +11,9 @@ pub fn ty<'a>(expr: Layer<'a, Expr>) -> Layer<'a, Type> {
     let size = quiet(Underscore).map_with(|(), matched| Size::Any(span(matched))).or(expr.map(Size::Expr));
     let sizes = commas(size, 0).delimited_by(quiet(OpenBracket), just(CloseBracket));
     recursive(|ty| {
-        let argument = ty.clone().map(Box::new).delimited_by(quiet(TypeOpen), just(TypeClose));
-        let named = group((word(|kind| kind.is_name() || kind == Program), argument.or_not(), sizes.or_not()))
-            .map(|(name, argument, sizes)| TypeKind::Named { name, argument, sizes });
+        let arguments = commas(ty.clone(), 1).delimited_by(quiet(TypeOpen), just(TypeClose));
+        let named = group((word(|kind| kind.is_name() || kind == Program), arguments.or_not(), sizes.or_not()))
+            .map(|(name, arguments, sizes)| TypeKind::Named { name, arguments: arguments.unwrap_or_default(), sizes });
         let kind = named.or(tuple(ty).map(TypeKind::Tuple));
         kind.map_with(|kind, matched| Type { kind, span: span(matched) }).labelled(Wanted::Type)
     })
