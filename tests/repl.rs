@@ -65,6 +65,23 @@ fn commands_show_and_change_the_names() {
 }
 
 #[test]
+fn a_define_chooses_a_type_for_a_later_entry() {
+    let input = "param T: type = f32\nvar x: T[2] = 1 on 0\n:vars\n:undo\n:undo\nT(1)\n:reset\nparam T: type = i8\nT";
+    let (out, errors, _) = piped(tempfile::tempdir().unwrap().path(), &["repl", "-D", "T=f16"], input);
+    assert_eq!(out, "T  type<f16> = f16\nx  f16[2] on tile 0\nf16 : type<f16>\n");
+    assert!(errors.contains("unknown function `T`"), "{errors}");
+}
+
+#[test]
+fn a_dictionary_is_rolled_back_and_keeps_its_tensors() {
+    let input = "let mut d = dict([(1, iota(i32, 2) + 1)])\nd[2] = d[1] * 2\nfor k in 1..4 { d[k + 10] = d[k] }\n\
+                 d[1] = d[2]\n:undo\nd\n:vars";
+    let (out, errors, _) = answers(input);
+    assert_eq!(out, "{1: [1, 2], 2: [2, 4]} : dict<int, tensor<i32>>\nd  dict<int, tensor<i32>> of 2 keys\n");
+    assert!(errors.contains("the key 3 is not in the dictionary, which has 4 keys"), "{errors}");
+}
+
+#[test]
 fn the_profile_is_of_the_last_entry() {
     let (out, ..) = answers("var x: f32[4] = 1 on 0\nvar y: f32[4] on 1\ny <- x\ny <- x\n:profile");
     // 16 bytes at 4 a cycle, after one sync.

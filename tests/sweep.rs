@@ -198,3 +198,22 @@ fn the_manual_shows_what_its_commands_print() {
         assert_eq!(finish(start(&folder, line)), (expected.into(), String::new(), 0), "{line}");
     }
 }
+
+#[test]
+fn types_and_files_are_swept_and_a_file_is_found_from_the_working_directory() {
+    let folder = folder();
+    fs::create_dir(folder.path().join("inner")).unwrap();
+    let program = "param T: type = f32\nparam a: tensor<T>\nmap a to 0\nvar y: T[a.shape] on 1\ny <- sqrt(a)";
+    for (name, text) in [("inner/root.tile", program), ("two.csv", "1\n4\n"), ("four.csv", "1,4\n9,16\n")] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let line = "sweep inner/root.tile -D T=f16,f32,i32 -D a=two.csv,four.csv,none.csv --format json";
+    let all: Value = serde_json::from_str(&finish(start(&folder, line)).0).unwrap();
+    let outcome = |row: &Value| row["error"].get("code").unwrap_or(&row["exchange_bytes"]).clone();
+    let outcomes: Value = all["rows"].as_array().unwrap().iter().map(outcome).collect();
+    assert_eq!(outcomes, json!([4, 8, "io", 8, 16, "io", "type", "type", "type"]));
+    assert_eq!(all["rows"][1]["params"], json!({ "T": "f16", "a": "four.csv" }));
+
+    let (_, errors, status) = finish(start(&folder, "sweep inner/root.tile -D T=f16,half"));
+    assert!(status == 2 && errors.contains("`T` is an element type, and `half` is not"), "{errors}");
+}

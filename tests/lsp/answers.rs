@@ -53,6 +53,25 @@ fn hover_counts_an_element_once_and_shows_the_form_that_is_called() {
 }
 
 #[test]
+fn params_dictionaries_and_function_parameters_are_known() {
+    let mut editor = Editor::new(&[]);
+    let text = "param Real: type = f16\nlet d = dict([(1, 2)])\nparam a: tensor<Real>\n\
+                fn f(apply: fn(int) -> int) { print(apply(1)) }\nf(abs)\n";
+    // A `param` that waits for a `-D` is no mistake.
+    assert_eq!(editor.build("a.tile", text), Vec::<Value>::new());
+    assert_eq!(editor.hover("a.tile", "<|Real>"), "```tile\nparam Real: type = f16\n```");
+    assert_eq!(editor.hover("a.tile", "let |d"), "```tile\nlet d: dict<int, int> of 1 key\n```");
+    assert_eq!(editor.hover("a.tile", "|apply(1)"), "```tile\napply: fn(int) -> int\n```");
+    assert!(editor.hover("a.tile", "|abs").starts_with("```tile\nabs("));
+    assert_eq!(place(&editor.ask("definition", "a.tile", "|apply(1)")["range"]["start"]), "3:5");
+
+    let mut offers =
+        |typed: &str, word: &str| editor.offered("a.tile", &format!("{text}{typed}|")).contains(&word.into());
+    assert!(offers("var x: ", "Real") && offers("let e: ", "dict") && offers("let e: dict<", "int"));
+    assert!(offers("d.", "keys") && !offers("d.", "sort") && offers("fn g(step: fn(int)) { 1.abs.", "step"));
+}
+
+#[test]
 fn hints_show_shapes_and_exchange() {
     let mut editor = project();
     // Tile `i` receives `3 - i` elements of four bytes.

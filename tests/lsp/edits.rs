@@ -45,6 +45,25 @@ fn a_rename_leaves_namesakes_alone_and_misses_nothing_in_broken_code() {
 }
 
 #[test]
+fn a_rename_follows_types_and_functions_that_are_given_as_arguments() {
+    let mut editor = Editor::new(&[]);
+    // `$` is the name that is renamed, and `it` its namesakes.
+    for (needle, marked) in [
+        ("param |it", "param $: type = f16\nfn f(x: tensor<$>, it: int) { var _y: $[it] = $(x) }\nf(iota($, 2), 2)"),
+        (
+            "fn |it",
+            "fn $(n: int) -> int { return n }\nlet it = 1\nfn f(n: int, g: fn(int) -> int = $) {}\n\
+             f(it, $)\nit.f(g = if it > 0 { $ } else { abs })",
+        ),
+        ("f(|it", "fn it(n: int) {}\nfn g(h: fn(int)) {}\nfn f($: fn(int)) { let it = 1; $(it); g($) }\nf($ = it)"),
+        ("for |it", "print([it + 1 for $ in 0..3 if $ > 0 for it in 0..$ if it > 0])"),
+    ] {
+        editor.set("a.tile", &marked.replace('$', "it"));
+        assert_eq!(rename(&mut editor, "a.tile", needle, "new").unwrap()[0].1, marked.replace('$', "new"));
+    }
+}
+
+#[test]
 fn a_rename_that_would_change_the_program_is_refused() {
     let mut editor = project();
     editor.write("user.tile", "let depth = 2\nimport \"lib.tile\"\nprint(depth)");
