@@ -1,5 +1,6 @@
 //! The Rust API, as another crate uses it.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use tilescript::{Options, Status, run};
@@ -65,4 +66,75 @@ fn programs_run_side_by_side_on_small_stacks() {
             std::thread::Builder::new().stack_size(128 << 10).spawn_scoped(scope, check).unwrap();
         }
     });
+}
+
+#[test]
+fn a_define_chooses_an_element_type_and_names_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("a.csv");
+    fs::write(&file, "200\n100\n").unwrap();
+    let source = "param T: type = i32\nparam a: tensor<T> = [1]\nparam n: int\nprint(a + n, to_list(a))";
+    let options = Options::default().define("n", 100);
+    assert_eq!(run(source, &options).output, "[101] [1]\n");
+    let options = options.define("a", file.display());
+    assert_eq!(run(source, &options).output, "[300, 200] [200, 100]\n");
+    assert_eq!(run(source, &options.clone().define("T", "u8")).output, "[44, 200] [200, 100]\n");
+
+    let refusal = &run(source, &options.define("T", "f64")).diagnostics[0];
+    assert!(refusal.code == "usage" && refusal.message.starts_with("`T` is an element type, and `f64` is not"));
+}
+
+#[test]
+fn a_define_picks_one_tensor_of_an_archive() {
+    let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/data/model.npz");
+    let given = |text: &str| run("param a: tensor<i8>\nprint(a)", &Options::default().define("a", text));
+    assert_eq!(given(&format!("{archive}:labels")).output, "[3, -4, 5]\n");
+    assert!(given(archive).diagnostics[0].to_string().contains("`-D a=FILE.npz:NAME`"));
+}
+
+/// A copy of a list or a dictionary, and a pass over one, take a step for each item.
+#[test]
+fn renumbering_takes_few_steps_with_a_dictionary_or_a_binary_search() {
+    let renumber = |code: &str| {
+        let source = format!("let need = [3 * i for i in 0..5000]\n{code}\nassert_eq(local, [i for i in 0..5000])");
+        run(&source, &Options::default().max_build_steps(100_000)).diagnostics
+    };
+    let by_hand = "let mut d: dict<int, int> = dict()\nfor c in need { d[c] = get(d, c, 0); d[c] += len(d) - 1 }";
+    assert_eq!(renumber(&format!("{by_hand}\nlet local = [d[c] for c in need]")), []);
+    assert_eq!(renumber("let local = [searchsorted(need, c) for c in need]"), []);
+
+    let slow = renumber("let local = [index_of(need, c) for c in need]")[0].to_string();
+    assert!(slow.starts_with("error[limit]") && slow.contains("`dict`") && slow.contains("`searchsorted`"), "{slow}");
+    let endless = renumber("let local = [index_of(need, 0)]\nwhile true {}")[0].to_string();
+    assert!(endless.contains("a loop that does not end"), "{endless}");
+}
+
+/// So a new built-in cannot change a program that was written before it.
+#[test]
+fn a_program_can_take_the_name_of_any_built_in_for_its_own() {
+    let rows = include_str!("../docs/library.md").lines().filter_map(|row| row.strip_prefix("| `")?.split_once('('));
+    let names: BTreeSet<&str> = rows.map(|(name, _)| name).filter(|name| !name.contains('`')).collect();
+    assert!(names.len() > 100 && names.contains("dict"));
+
+    let folder = tempfile::tempdir().unwrap();
+    let function = "fn NAME(n: int) -> int { return if n == 0 { 0 } else { 1 + NAME(n - 1) } }";
+    let programs = [
+        &format!("{function}\nlet NAME = 3\nsay(NAME(NAME) + 4.NAME)"),
+        "import \"lib.tile\"\nsay(NAME(n = 7))",
+        "fn f_(NAME: int) -> int { return NAME }\nparam NAME = 7\nsay(f_(NAME = NAME))",
+        "vertex NAME(out NAME: i32) { NAME = 7 }\nvar NAME: i32 on 0\nexecute { NAME(NAME) }\nsay_all(NAME)",
+        "device fn NAME(a: i32, b: i32) -> i32 { return a + b }\nvertex V(out y: i32) { y = NAME(1, 2) }\n\
+         var y: i32 on 0\nexecute { V(y) }\nsay_all(NAME(y, 4))",
+        "device fn NAME(inout a: i32[1]) { a[0] = 7 }\nvertex V(out y: i32[1]) { NAME(y) }\n\
+         var y: i32[1] on 0\nexecute { V(y) }\nsay_all(y[0])",
+    ];
+    for name in names {
+        fs::write(folder.path().join("lib.tile"), function.replace("NAME", name)).unwrap();
+        for program in programs {
+            let head = "fn say(n: int) { print(n) }\nfn say_all(x: tensor<i32>) { print(x) }\n";
+            let source = head.to_owned() + &program.replace("NAME", name);
+            let outcome = run(&source, &Options::default().path(folder.path().join("a.tile")).threads(1));
+            assert_eq!((&*outcome.output, outcome.diagnostics), ("7\n", vec![]), "{source}");
+        }
+    }
 }

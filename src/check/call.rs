@@ -98,7 +98,13 @@ impl Pass<'_, '_> {
         }
         let callee = self.callee(name, style);
         let values = receiver.into_iter().chain(rest.map(|at| argument(self, at))).collect();
-        self.call_with(callee, name, arguments, values, span)
+        let (can_be_hidden, reported) =
+            (matches!(callee, Callee::Builtin(_)) && style != CallStyle::Operator, self.diagnostics.len());
+        let call = self.call_with(callee, name, arguments, values, span);
+        if can_be_hidden {
+            self.point_at_later_namesake(name, reported);
+        }
+        call
     }
 
     /// Finishes a call whose arguments have been typed.

@@ -89,6 +89,15 @@ impl Pass<'_, '_> {
         }
     }
 
+    /// A call of a built-in that has given errors since `reported` may have been meant for a function further down.
+    pub(super) fn point_at_later_namesake(&mut self, name: &Name, reported: usize) {
+        for error in &mut self.diagnostics[reported..] {
+            let later = self.outline.get(&(Namespace::Functions, name.text.clone()));
+            let label = || format!("this `{}` hides the built-in only from here on", name.text);
+            error.labels.extend(later.filter(|at| at.start > name.span.start).map(|&at| (at, label())));
+        }
+    }
+
     fn suggest(&self, error: Box<Diagnostic>, namespace: Namespace, name: &str) -> Box<Diagnostic> {
         let declared = self.checker.scope.names(namespace);
         match namespace {
