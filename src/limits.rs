@@ -14,6 +14,8 @@ pub const CHAIN: usize = 10_000;
 pub const TREE_HEIGHT: usize = 30_000;
 pub const TILES: i64 = 65_536;
 pub const WORKERS: i64 = 64;
+/// Of the matrix unit's columns, depth and start-up, so that the slots of a product cannot overflow.
+pub const MATRIX_UNIT: i64 = 4096;
 pub const RANK: usize = 16;
 /// In a tensor, or along an axis.
 pub const ELEMENTS: i64 = i32::MAX as i64;

@@ -17,6 +17,14 @@ pub struct Target {
     pub host_latency_cycles: u64,
     /// For the whole chip.
     pub host_bytes_per_cycle: u64,
+    /// The block of the right operand that the matrix unit holds: so many columns, of so many bytes each.
+    pub matrix_columns: u64,
+    pub matrix_depth_bytes: u64,
+    /// Multiply-adds in a slot.
+    pub matrix_f16_rate: u64,
+    pub matrix_f32_rate: u64,
+    /// For loading a block, and filling the pipeline.
+    pub matrix_start_slots: u64,
 }
 
 impl Default for Target {
@@ -31,13 +39,18 @@ impl Default for Target {
             sync_cycles: 240,
             host_latency_cycles: 14_000,
             host_bytes_per_cycle: 6,
+            matrix_columns: 16,
+            matrix_depth_bytes: 32,
+            matrix_f16_rate: 64,
+            matrix_f32_rate: 16,
+            matrix_start_slots: 45,
         }
     }
 }
 
 impl Target {
     pub const NAMES: [&str; 3] = ["mk1", "mk2", "bow"];
-    pub const SETTINGS: [&str; 8] = [
+    pub const SETTINGS: [&str; 13] = [
         "tiles",
         "memory",
         "workers",
@@ -46,11 +59,25 @@ impl Target {
         "sync_cycles",
         "host_latency_cycles",
         "host_bytes_per_cycle",
+        "matrix_columns",
+        "matrix_depth_bytes",
+        "matrix_f16_rate",
+        "matrix_f32_rate",
+        "matrix_start_slots",
     ];
 
     pub fn named(name: &str) -> Option<Target> {
         match name {
-            "mk1" => Some(Target { name: "mk1", tiles: 1216, memory: 262_144, clock_mhz: 1600, ..Target::default() }),
+            "mk1" => Some(Target {
+                name: "mk1",
+                tiles: 1216,
+                memory: 262_144,
+                clock_mhz: 1600,
+                matrix_columns: 8,
+                matrix_f16_rate: 32,
+                matrix_f32_rate: 8,
+                ..Target::default()
+            }),
             "mk2" => Some(Target::default()),
             "bow" => Some(Target { name: "bow", clock_mhz: 1850, ..Target::default() }),
             _ => None,
@@ -63,6 +90,9 @@ impl Target {
             "tiles" => (1, limits::TILES),
             "workers" => (1, limits::WORKERS),
             "memory" | "sync_cycles" | "host_latency_cycles" => (0, i64::MAX),
+            "matrix_columns" => (1, limits::MATRIX_UNIT),
+            "matrix_depth_bytes" => (4, limits::MATRIX_UNIT),
+            "matrix_start_slots" => (0, limits::MATRIX_UNIT),
             _ => (1, i64::MAX),
         };
         if value < least {
@@ -79,6 +109,11 @@ impl Target {
             "exchange_bytes_per_cycle" => self.exchange_bytes_per_cycle = value as u64,
             "sync_cycles" => self.sync_cycles = value as u64,
             "host_latency_cycles" => self.host_latency_cycles = value as u64,
+            "matrix_columns" => self.matrix_columns = value as u64,
+            "matrix_depth_bytes" => self.matrix_depth_bytes = value as u64,
+            "matrix_f16_rate" => self.matrix_f16_rate = value as u64,
+            "matrix_f32_rate" => self.matrix_f32_rate = value as u64,
+            "matrix_start_slots" => self.matrix_start_slots = value as u64,
             _ => self.host_bytes_per_cycle = value as u64,
         }
         Ok(())

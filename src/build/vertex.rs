@@ -65,7 +65,7 @@ impl Builder<'_> {
                 let span = given.map_or(field.span, |argument| argument.span);
                 return Ok(Argument::Fixed(self.fit(number, self.dtype(elem), span)?.bits));
             }
-            Takes::Value(_) => unreachable!("a vertex has fields"),
+            Takes::Value(_) | Takes::Compound(_) => unreachable!("a vertex has fields"),
         };
         let fitted = |value: &Value| {
             let view = value.view();

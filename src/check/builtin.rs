@@ -114,6 +114,10 @@ impl Pass<'_, '_> {
             std::cmp::Reverse((suits(serves), positions.is_ok(), suits(resembles), all_serve))
         };
         let (form, signature) = forms.iter().min_by_key(rank).expect("a built-in has a form");
+        if let Builtin::Device(function) = form.builtin {
+            let error = error!(Stage, "only device code can call `{}`", form.name());
+            return self.reject(span, error.hint(function.in_build_code()));
+        }
         if let Some(notes) = &mut self.checker.notes {
             notes.forms.insert(span, form);
         }
@@ -226,7 +230,7 @@ fn bind(name: &str, signature: &Signature, given: &[(usize, Expr)]) -> Result<Bi
         }
     }
     let index = |letter: char| Signature::LETTERS.find(letter).expect("an element type letter");
-    let input = bindings.elems[index('T')].clone();
+    let input = bindings.elems[index('T')].clone().or(bindings.elems[index('M')].clone());
     bindings.elems[index('R')] = bindings.elems[index('R')].take().or(input);
     bindings.elems[index('I')].get_or_insert(Elem::I32);
     for (letter, ty) in &bindings.letters {

@@ -161,7 +161,7 @@ impl Pass<'_, '_> {
             Body::Vertex { .. } => error!(Type, "a vertex gives no value").hint(format!(
                 "call `{name}` as a statement, in a `compute` or `execute` block; its results are its `out` fields"
             )),
-            Body::Device { result: Some(result), .. }
+            Body::Device { result: Some(super::device::Type::Scalar(result)), .. }
                 if function.parameters.iter().all(|each| matches!(each.takes, Takes::Scalar(_))) =>
             {
                 if values.iter().any(|value| value.ty.tensor_elem().is_some() || value.ty.is_error()) {
@@ -198,6 +198,7 @@ impl Pass<'_, '_> {
         let is_vertex = matches!(function.body, Body::Vertex { .. });
         let pattern = |position: usize| match &function.parameters[position].takes {
             Takes::Value(ty) => ty.clone(),
+            Takes::Compound(_) => unreachable!("only device code passes one"),
             Takes::Array { elem, list: true, .. } => Type::list(Type::tensor(elem.clone())),
             Takes::Array { elem, .. } | Takes::Scalar(elem) => Type::tensor(elem.clone()),
         };

@@ -134,8 +134,11 @@ impl Pass<'_, '_> {
             function.parameters.iter().map(|parameter| self.device_parameter(parameter, is_vertex)).unzip();
         self.frame.locals = 0;
         let Sizes { bound, required } = self.bind_sizes(&parameters, &written);
-        let result = function.result.as_ref().map(|ty| self.elem(ty));
-        self.set_result(result.clone().map_or(Type::Nothing, |elem| elem.map_or(Type::Error, Type::tensor)));
+        let result = function.result.as_ref().map(|ty| self.device_type(ty));
+        // A `return` finds its type in the function's body, so this only says whether there is one.
+        self.set_result(
+            result.as_ref().map_or(Type::Nothing, |ty| ty.as_ref().map_or(Type::Error, |_| Type::Undecided)),
+        );
 
         let takes = parameters.iter().map(|parameter| (parameter.name.clone(), parameter.takes.clone()));
         let names: Vec<(Name, Takes)> =
@@ -191,6 +194,14 @@ impl Pass<'_, '_> {
 
     /// A parameter whose type has an error takes [`Type::Error`].
     fn device_parameter<'p>(&mut self, parameter: &'p ast::Parameter, is_vertex: bool) -> (Parameter, &'p [ast::Size]) {
+        if !is_vertex
+            && device::is_compound(&parameter.ty)
+            && parameter.direction.is_none()
+            && parameter.default.is_none()
+        {
+            let takes = self.device_type(&parameter.ty).map_or(Takes::Value(Type::Error), Takes::Compound);
+            return (Parameter { name: parameter.name.clone(), takes, default: None, span: parameter.span }, &[]);
+        }
         let (ty, list) = match &parameter.ty.kind {
             TypeKind::Named { name, arguments, sizes: None }
                 if let ("list", [item]) = (&*name.text, &arguments[..]) =>
@@ -265,20 +276,19 @@ impl Pass<'_, '_> {
 
     fn declare_parameter(&mut self, name: &Name, takes: &Takes) {
         let slot = self.next_local();
-        let meaning = match takes.clone() {
-            Takes::Value(_) => Meaning::Broken,
-            Takes::Scalar(elem) => Meaning::Device(device::Local {
-                slot,
-                elem,
-                kind: device::LocalKind::Scalar,
-                access: device::Access::Parameter,
-            }),
+        let (kind, access) = match takes.clone() {
+            Takes::Value(_) => {
+                self.define(Namespace::Values, name, Meaning::Broken);
+                return;
+            }
+            Takes::Scalar(elem) => (device::LocalKind::Value(device::Type::Scalar(elem)), device::Access::Parameter),
+            Takes::Compound(ty) => (device::LocalKind::Value(ty), device::Access::Parameter),
             Takes::Array { direction, elem, rank, list } => {
                 let access = if direction == Direction::In { device::Access::In } else { device::Access::Mutable };
-                Meaning::Device(device::Local { slot, elem, kind: device::LocalKind::Array { rank, list }, access })
+                (device::LocalKind::Array { elem, rank, list }, access)
             }
         };
-        self.define(Namespace::Values, name, meaning);
+        self.define(Namespace::Values, name, Meaning::Device(device::Local { slot, kind, access }));
     }
 }
 
@@ -287,6 +297,7 @@ impl Takes {
     fn in_build_code(&self) -> Type {
         match self {
             Takes::Value(ty) => ty.clone(),
+            Takes::Compound(_) => unreachable!("only device code passes one"),
             Takes::Scalar(Elem::BOOL) => Type::Bool,
             Takes::Scalar(elem) if elem.is(Operands::Integer) => Type::Int,
             Takes::Scalar(_) => Type::Float,

@@ -42,6 +42,8 @@ pub enum Takes {
     Value(Type),
     /// A fixed field, or a scalar of a device function.
     Scalar(Elem),
+    /// A tuple or a range, of a device function.
+    Compound(device::Type),
     /// A field that connects to a view or a list of views, or an array of a device function.
     Array { direction: Direction, elem: Elem, rank: usize, list: bool },
 }
@@ -60,7 +62,7 @@ pub enum Body {
         statements: Vec<device::Statement>,
     },
     Device {
-        result: Option<Elem>,
+        result: Option<device::Type>,
         sizes: Sizes<device::Expr>,
         statements: Vec<device::Statement>,
     },

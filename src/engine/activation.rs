@@ -1,11 +1,11 @@
-//! A kernel at work: its registers and arrays, and the meaning of every instruction that touches an array or reports.
+//! A kernel at work: its registers and arrays, and the meaning of every instruction that touches an element or reports.
 
 use super::crew::Turn;
 use super::jit::Code;
-use super::memory::{Bytes, Cells};
+use super::memory::Bytes;
+use super::native::Matrices;
 use super::runner::{Event, Fault, Terms, out_of_cycles};
 use super::store::Place;
-use super::write_nested;
 use crate::diagnostic::{Diagnostic, error};
 use crate::kernel::{Array, Direction, Element, Kernel, Origin, Part, Reg, Report, Word};
 use crate::scalar::Scalar;
@@ -24,12 +24,21 @@ pub(super) struct Activation<'a> {
     pub slots: u64,
     /// The slots of each of the kernel's payers, if they are itemised.
     pub by_payer: &'a mut [u64],
+    pub matrices: &'a mut Matrices,
     pub terms: &'a Terms<'a>,
     turn: Turn<'a>,
     pub firsts: &'a [usize],
     pub bindings: &'a [Binding<'a>],
     pub dims: &'a [Dim],
     events: &'a mut Vec<Event>,
+}
+
+/// The memory that one activation after another uses.
+#[derive(Default)]
+pub(super) struct Workspace {
+    pub registers: Vec<u64>,
+    pub by_payer: Vec<u64>,
+    matrices: Matrices,
 }
 
 #[derive(Clone, Copy)]
@@ -49,12 +58,12 @@ pub(super) struct Binding<'a> {
 
 /// An element that has been found.
 #[derive(Clone, Copy)]
-struct Spot {
-    array: usize,
-    binding: usize,
-    offset: i64,
-    position: i64,
-    span: Span,
+pub(super) struct Spot {
+    pub array: usize,
+    pub binding: usize,
+    pub offset: i64,
+    pub position: i64,
+    pub span: Span,
 }
 
 /// Where a kernel's arrays are.
@@ -119,14 +128,26 @@ impl<'a> Activation<'a> {
     pub fn new(
         kernel: &'a Kernel,
         bound: &'a Bindings,
-        registers: &'a mut [u64],
-        by_payer: &'a mut [u64],
+        Workspace { registers, by_payer, matrices }: &'a mut Workspace,
         events: &'a mut Vec<Event>,
         terms: &'a Terms<'a>,
         turn: Turn<'a>,
     ) -> Self {
         let Bindings { firsts, all: bindings, dims } = bound;
-        Activation { kernel, registers, worker: 0, slots: 0, by_payer, terms, turn, firsts, bindings, dims, events }
+        Activation {
+            kernel,
+            registers,
+            worker: 0,
+            slots: 0,
+            by_payer,
+            matrices,
+            terms,
+            turn,
+            firsts,
+            bindings,
+            dims,
+            events,
+        }
     }
 
     /// Runs the kernel on one worker, and gives its slots. The code must be for this kernel and these bindings.
@@ -159,6 +180,10 @@ impl<'a> Activation<'a> {
         Ok(self.terms.interrupt.check()?)
     }
 
+    pub fn tile(&self) -> u64 {
+        self.terms.tiles.get(self.turn.number).map_or(0, |&tile| tile.into())
+    }
+
     #[inline]
     pub fn get(&self, reg: Reg) -> u64 {
         self.registers[reg.0 as usize]
@@ -174,26 +199,25 @@ impl<'a> Activation<'a> {
         &self.dims[self.bindings[binding].first_dim..][..self.kernel.arrays[array].rank]
     }
 
-    /// Where the indices are too few, the first element that they lead to.
     #[inline]
-    fn find(&self, element: &Element) -> Spot {
+    pub fn find(&self, element: &Element) -> Spot {
         let binding = self.binding_of(element.array, element.item);
         let (mut offset, mut position) = (self.bindings[binding].offset, 0);
-        for (axis, dim) in self.dims_of(element.array, binding).iter().enumerate() {
-            let index = element.index.get(axis).map_or(0, |&index| self.get(index) as i64);
+        for (&index, dim) in element.index.iter().zip(self.dims_of(element.array, binding)) {
+            let index = self.get(index) as i64;
             (offset, position) = (offset + index * dim.stride, position * dim.size + index);
         }
         Spot { array: element.array, binding, offset, position, span: element.span }
     }
 
     #[inline]
-    fn is_out(&self, array: usize) -> bool {
+    pub fn is_out(&self, array: usize) -> bool {
         self.kernel.arrays[array].direction() == Some(Direction::Out)
     }
 
     /// None if the element is unwritten.
     #[inline]
-    fn read(&self, spot: Spot) -> Outcome<Option<u64>> {
+    pub fn read(&self, spot: Spot) -> Outcome<Option<u64>> {
         let (Binding { data, flags, watch, .. }, dtype) =
             (self.bindings[spot.binding], self.kernel.arrays[spot.array].dtype);
         if watch.exists() {
@@ -205,7 +229,7 @@ impl<'a> Activation<'a> {
     }
 
     #[inline]
-    fn write(&self, spot: Spot, value: Option<u64>) -> Outcome {
+    pub fn write(&self, spot: Spot, value: Option<u64>) -> Outcome {
         let Binding { data, flags, watch, .. } = self.bindings[spot.binding];
         if watch.exists() {
             self.watch_write(spot)?;
@@ -236,54 +260,6 @@ impl<'a> Activation<'a> {
         let binding = self.firsts[array];
         let size = self.dims_of(array, binding).iter().map(|dim| dim.size).product();
         self.bindings[binding].data.fill(self.kernel.arrays[array].dtype.size(), &Strided::range(0..size), bits);
-    }
-
-    /// The first element of a part, and the box of its offsets.
-    fn find_part(&self, part: &Part) -> (Spot, Strided) {
-        let first = self.find(&part.first);
-        let mut places = Strided {
-            offset: first.offset,
-            dims: self.dims_of(first.array, first.binding)[part.first.index.len() - 1..].into(),
-        };
-        places.dims[0].size = self.get(part.count) as i64;
-        (first, places)
-    }
-
-    /// The positions of a part are consecutive.
-    fn spots(first: Spot, places: &Strided) -> Vec<Spot> {
-        let mut spots = Vec::with_capacity(places.size() as usize);
-        places.for_each(|offset| spots.push(Spot { offset, position: first.position + spots.len() as i64, ..first }));
-        spots
-    }
-
-    pub fn move_part(&self, to: &Part, from: &Part) -> Outcome {
-        let ((target, targets), (source, sources)) = (self.find_part(to), self.find_part(from));
-        let (to, from) = (self.bindings[target.binding], self.bindings[source.binding]);
-        if from.flags.exists() || from.watch.exists() || to.watch.exists() {
-            let keeps_gaps = target.array < self.kernel.fields;
-            let read = |spot: Spot| match self.read(spot)? {
-                None if !keeps_gaps => Err(self.unwritten(spot)),
-                value => Ok(value),
-            };
-            let values = Self::spots(source, &sources).into_iter().map(read).collect::<Outcome<Vec<_>>>()?;
-            return Self::spots(target, &targets)
-                .into_iter()
-                .zip(values)
-                .try_for_each(|(spot, value)| self.write(spot, value));
-        }
-        let size = self.kernel.arrays[target.array].dtype.size();
-        if target.binding == source.binding {
-            let (aside, dense) = (Cells::zeroed(sources.size() as usize * size)?, Strided::dense(&sources.shape()));
-            aside.bytes().copy(size, &dense, from.data, &sources);
-            to.data.copy(size, &targets, aside.bytes(), &dense);
-        } else {
-            to.data.copy(size, &targets, from.data, &sources);
-        }
-        if to.flags.exists() {
-            let by_position = Strided::range(target.position..target.position + targets.size());
-            to.flags.fill(1, if self.is_out(target.array) { &by_position } else { &targets }, 1);
-        }
-        Ok(())
     }
 
     fn watch_read(&self, spot: Spot) -> Outcome {
@@ -347,7 +323,7 @@ impl<'a> Activation<'a> {
     }
 
     #[cold]
-    fn unwritten(&self, spot: Spot) -> Box<Fault> {
+    pub fn unwritten(&self, spot: Spot) -> Box<Fault> {
         let mut error =
             error!(Unwritten, "{} is read before anything has written it", self.name_of(spot, spot.position))
                 .at(spot.span);
@@ -362,26 +338,6 @@ impl<'a> Activation<'a> {
         Box::new(Fault { unwritten: Some((spot.binding, spot.position)), ..*Box::<Fault>::from(error) })
     }
 
-    fn show(&self, text: &mut String, first: Spot, places: &Strided) -> Outcome {
-        let dtype = self.kernel.arrays[first.array].dtype;
-        let values = Self::spots(first, places).into_iter().map(|spot| self.read(spot)).collect::<Outcome<Vec<_>>>()?;
-        write_nested(text, &places.shape(), i64::MAX, &mut |position| {
-            values[position as usize].map(|bits| Scalar { dtype, bits })
-        });
-        Ok(())
-    }
-
-    fn show_list(&self, text: &mut String, array: usize, span: Span) -> Outcome {
-        text.push('[');
-        for binding in self.firsts[array]..self.firsts[array + 1] {
-            text.push_str(if binding > self.firsts[array] { ", " } else { "" });
-            let places = Strided { offset: self.bindings[binding].offset, dims: self.dims_of(array, binding).into() };
-            self.show(text, Spot { array, binding, offset: places.offset, position: 0, span }, &places)?;
-        }
-        text.push(']');
-        Ok(())
-    }
-
     /// Prints or warns and goes on, or faults.
     #[cold]
     pub fn report(&mut self, report: &Report) -> Outcome {
@@ -394,13 +350,9 @@ impl<'a> Activation<'a> {
                     text += &Scalar { dtype: self.kernel.dtype(*reg), bits: self.get(*reg) }.to_string()
                 }
                 Word::Element(element) => {
-                    let spot = self.find(element);
-                    self.show(&mut text, spot, &Strided { offset: spot.offset, ..Strided::default() })?;
+                    self.show(&mut text, &Part { first: element.clone(), axes: Default::default() })?
                 }
-                Word::Part(part) => {
-                    let (first, places) = self.find_part(part);
-                    self.show(&mut text, first, &places)?;
-                }
+                Word::Part(part) => self.show(&mut text, part)?,
                 Word::List(array) => self.show_list(&mut text, *array, report.span)?,
             }
         }

@@ -24,6 +24,7 @@ impl Activation<'_> {
             Instruction::Store(element, reg) => self.store(element, self.get(*reg))?,
             Instruction::Copy { to, from } => self.copy(to, from)?,
             Instruction::Move { to, from } => self.move_part(to, from)?,
+            Instruction::MatmulAdd(parts) => self.matmul_add(parts)?,
             Instruction::Fill { array, value } => self.fill(*array, self.get(*value)),
             // Seen without a sign, a negative index is too large.
             Instruction::Check { index, bound, .. } if self.get(*index) < self.get(*bound) => {}
@@ -31,11 +32,8 @@ impl Activation<'_> {
             Instruction::Check { fault: report, .. }
             | Instruction::Require { fault: report, .. }
             | Instruction::Report(report) => self.report(report)?,
-            Instruction::Charge { slots, payer } => {
-                self.slots += slots;
-                self.by_payer.get_mut(*payer).into_iter().for_each(|own| *own += slots);
-            }
-            Instruction::ChargeBy { slots } => self.slots += self.get(*slots),
+            Instruction::Charge { slots, payer } => self.charge(*slots, Some(*payer)),
+            Instruction::ChargeBy { slots, payer } => self.charge(self.get(*slots), *payer),
             Instruction::If { condition, then, otherwise } => {
                 return self.interpret(if self.get(*condition) != 0 { then } else { otherwise });
             }
@@ -62,6 +60,12 @@ impl Activation<'_> {
     }
 
     #[inline]
+    fn charge(&mut self, slots: u64, payer: Option<usize>) {
+        self.slots += slots;
+        payer.and_then(|payer| self.by_payer.get_mut(payer)).into_iter().for_each(|own| *own += slots);
+    }
+
+    #[inline]
     fn set(&mut self, reg: Reg, bits: u64) {
         self.registers[reg.0 as usize] = bits;
     }
@@ -79,6 +83,7 @@ impl Activation<'_> {
             Value::Dim { array, item, axis } => self.dims_of(array, self.binding_of(array, item))[axis].size as u64,
             Value::Items(array) => (self.firsts[array + 1] - self.firsts[array]) as u64,
             Value::WorkerId => self.worker,
+            Value::TileId => self.tile(),
             Value::PartStart(arguments) => {
                 let [count, parts, index, grain] = arguments.map(|reg| self.get(reg) as i64);
                 regions::part_start(count, parts, index, grain) as u64

@@ -7,6 +7,7 @@ mod interpret;
 mod jit;
 mod memory;
 mod native;
+mod parts;
 mod runner;
 mod store;
 mod team;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::activation::{Activation, Bindings};
+use super::activation::{Activation, Bindings, Workspace};
 use super::crew::{Outcome, Turn, Turns};
 use super::jit::{Code, Compiler, Variant};
 use super::memory::{Bytes, Cells};
@@ -14,7 +14,7 @@ use crate::diagnostic::{Diagnostic, Result, error};
 use crate::host::Interrupt;
 use crate::kernel::{Array, ArrayKind, Direction, Kernel, Task};
 use crate::source::Span;
-use crate::tensor::{Source, Strided, View, size_of_shape};
+use crate::tensor::{Source, Strided, Tile, View, size_of_shape};
 
 /// One thread's means of running tasks.
 #[derive(Default)]
@@ -23,8 +23,7 @@ pub struct Runner {
     /// For each connection of the task, and then each of its other arrays.
     scratch: Vec<Scratch>,
     blocks: Cells,
-    registers: Vec<u64>,
-    by_payer: Vec<u64>,
+    workspace: Workspace,
     /// What is known of the last kernel, by its address, which is good for one step.
     last: Option<Recent>,
     pub(super) log: Log,
@@ -99,6 +98,8 @@ pub enum Event {
 pub struct Terms<'a> {
     pub store: &'a Store,
     pub workers: u64,
+    /// The tile of each task, if they are the vertices of a compute set.
+    pub tiles: &'a [Tile],
     /// The most slots that one run of a kernel may count.
     pub allowance: u64,
     /// The limit that the allowance is what is left of.
@@ -199,7 +200,8 @@ impl Runner {
         if self.last.is_none_or(|last| last.kernel != address) {
             self.last =
                 Some(Recent { kernel: address, reducer: Reducer::of(kernel).filter(|_| terms.shortcuts), code: None });
-            self.registers.resize(self.registers.len().max(kernel.registers.len()), 0);
+            let registers = &mut self.workspace.registers;
+            registers.resize(registers.len().max(kernel.registers.len()), 0);
         }
         let mut order = first;
         if let Some(reducer) = self.last.and_then(|last| last.reducer) {
@@ -218,17 +220,17 @@ impl Runner {
             bindings = bindings.recycled();
             bind(&mut bindings, terms, first, &self.scratch);
         }
-        self.by_payer.clear();
-        self.by_payer.resize(if terms.itemises && counts { kernel.payers.len() } else { 0 }, 0);
+        self.workspace.by_payer.clear();
+        self.workspace.by_payer.resize(if terms.itemises && counts { kernel.payers.len() } else { 0 }, 0);
         let mut code = None;
         let unlike = loop {
             let Order { task, turn, .. } = order;
             if terms.shortcuts && kernel.outline.has_matrix {
                 task.connections().for_each(|(_, view)| terms.store.prefetch(view));
             }
-            self.registers.iter_mut().zip(task.parameters).for_each(|(register, &bits)| *register = bits);
-            let (registers, by_payer, events) = (&mut self.registers, &mut self.by_payer, &mut self.log.events);
-            let mut activation = Activation::new(kernel, &bindings, registers, by_payer, events, terms, turn);
+            self.workspace.registers.iter_mut().zip(task.parameters).for_each(|(register, &bits)| *register = bits);
+            let mut activation =
+                Activation::new(kernel, &bindings, &mut self.workspace, &mut self.log.events, terms, turn);
             let code = *code.get_or_insert_with(|| {
                 let (compiler, last) = terms.compiler.zip(self.last.as_mut())?;
                 let variant = Variant::of(&activation);
@@ -254,7 +256,7 @@ impl Runner {
             }
         };
         self.bindings = bindings.recycled();
-        for (&span, &slots) in kernel.payers.iter().zip(&self.by_payer).filter(|(_, slots)| **slots > 0) {
+        for (&span, &slots) in kernel.payers.iter().zip(&self.workspace.by_payer).filter(|(_, slots)| **slots > 0) {
             *self.log.statements.entry(span).or_default() += slots;
         }
         if needs_putting_back {
@@ -322,10 +324,13 @@ impl Runner {
         for array in &kernel.arrays[kernel.fields..] {
             count += 1;
             self.scratch.resize_with(self.scratch.len().max(count), Scratch::default);
-            if let ArrayKind::Local { shape } = &array.kind {
-                self.scratch[count - 1].holds = None;
-                self.scratch[count - 1].data.reserve(array.dtype.bytes(size_of_shape(shape)) as usize)?;
-            }
+            let elements = match &array.kind {
+                ArrayKind::Local { shape } => size_of_shape(shape),
+                ArrayKind::Spare { field } => task.largest(*field),
+                ArrayKind::Table { .. } | ArrayKind::Field { .. } => continue,
+            };
+            self.scratch[count - 1].holds = None;
+            self.scratch[count - 1].data.reserve(array.dtype.bytes(elements) as usize)?;
         }
         Ok(needs_putting_back)
     }
@@ -436,13 +441,14 @@ fn bind<'a>(bindings: &mut Bindings<'a>, terms: &Terms<'a>, task: Task<'a>, scra
         }
     }
     for (array, scratch) in task.kernel.arrays[task.kernel.fields..].iter().zip(scratch) {
-        let (data, shape) = match &array.kind {
-            ArrayKind::Local { shape } => (scratch.data.bytes(), shape),
-            ArrayKind::Table { shape, elements } => (Bytes::of_table(elements), shape),
+        let (data, places) = match &array.kind {
+            ArrayKind::Local { shape } => (scratch.data.bytes(), Strided::dense(shape)),
+            ArrayKind::Spare { field } => (scratch.data.bytes(), Strided::range(0..task.largest(*field))),
+            ArrayKind::Table { shape, elements } => (Bytes::of_table(elements), Strided::dense(shape)),
             ArrayKind::Field { .. } => unreachable!("fields come first"),
         };
         bindings.begin_array();
-        bindings.bind(array, Place { data, flags: Bytes::NONE }, Bytes::NONE, &Strided::dense(shape));
+        bindings.bind(array, Place { data, flags: Bytes::NONE }, Bytes::NONE, &places);
     }
     bindings.begin_array();
 }

@@ -2,6 +2,7 @@
 
 use super::{ComputeSet, Slots};
 use crate::limits::guard::tick;
+use crate::scalar::Dtype;
 use crate::target::Target;
 use crate::tensor::Tile;
 
@@ -19,6 +20,16 @@ pub struct Cost {
     /// The bytes that a tile holds only during the step.
     pub temporary: PerTile,
     pub staged: Option<Box<Staged>>,
+    pub split: Option<Box<Split>>,
+}
+
+/// The plan of the matrix product that a step is a part of. Its axes are batch, rows, columns and depth.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    pub dtype: Dtype,
+    pub sizes: [i64; 4],
+    pub grid: [i64; 4],
+    pub passes: i64,
 }
 
 /// What staging costs the tile that it costs most, and the largest field that is staged.
@@ -72,6 +83,7 @@ impl Cost {
             depends_on_data: false,
             temporary: temporary.finish(),
             staged: None,
+            split: None,
         }
     }
 }

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use constant::Recipe;
-pub use cost::{Cost, Exchange, Staged, Tally, Workers};
+pub use cost::{Cost, Exchange, Split, Staged, Tally, Workers};
 pub use flow::{Flow, Flows};
 pub use memory::Footprint;
 pub use moments::Moment;

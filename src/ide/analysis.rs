@@ -110,7 +110,7 @@ impl Analysis {
             _ if declaration.is_type() => format!("{keyword}{name}: type"),
             (Some(ty), ..) => format!("{keyword}{name}: {ty}"),
             (_, Some(written), _) => format!("{keyword}{name}: {}", on_one_line(self.texts.slice(written))),
-            (.., Meaning::Device(local)) => format!("{keyword}{name}: {}", local.elem),
+            (.., Meaning::Device(local)) => format!("{keyword}{name}: {}", local.kind),
             _ => format!("{keyword}{name}"),
         }
     }

@@ -67,11 +67,12 @@ impl Instruction {
             Instruction::Store(element, value) => element.reads().chain([*value]).collect(),
             Instruction::Copy { to, from } => to.reads().chain(from.reads()).collect(),
             Instruction::Move { to, from } => to.reads().chain(from.reads()).collect(),
+            Instruction::MatmulAdd(parts) => parts.iter().flat_map(Part::reads).collect(),
             Instruction::Check { index, bound, fault } => fault.reads().chain([*index, *bound]).collect(),
             Instruction::Require { holds, fault } => fault.reads().chain([*holds]).collect(),
             Instruction::Report(report) => report.reads().collect(),
             Instruction::Fill { value: reg, .. }
-            | Instruction::ChargeBy { slots: reg }
+            | Instruction::ChargeBy { slots: reg, .. }
             | Instruction::If { condition: reg, .. } => [*reg][..].into(),
             Instruction::For { first, step, trips, .. } => [*first, *step, *trips][..].into(),
             Instruction::Charge { .. } | Instruction::Loop(_) | Instruction::Block(..) | Instruction::Exit(_) => {
@@ -84,7 +85,7 @@ impl Instruction {
 impl Value {
     pub fn reads(self) -> Regs {
         match self {
-            Value::Constant(_) | Value::Items(_) | Value::WorkerId => Regs::new(),
+            Value::Constant(_) | Value::Items(_) | Value::WorkerId | Value::TileId => Regs::new(),
             Value::Copy(a) | Value::Unary(_, a) | Value::Cast(a) => [a][..].into(),
             Value::Binary(_, a, b) => [a, b][..].into(),
             Value::Select(condition, a, b) => [condition, a, b][..].into(),
@@ -102,7 +103,7 @@ impl Element {
 
 impl Part {
     fn reads(&self) -> impl Iterator<Item = Reg> {
-        self.first.reads().chain([self.count])
+        self.first.reads().chain(self.axes.iter().flat_map(|axis| axis.step.into_iter().chain([axis.count])))
     }
 }
 

@@ -36,8 +36,27 @@ pub struct Kernel {
     pub body: Vec<Instruction>,
     /// The statements that slots are charged to.
     pub payers: Vec<Span>,
+    /// The plain loops that an operation on sub-arrays would do in fewer slots.
+    pub slow_loops: Vec<SlowLoop>,
     pub copies: Copies,
     pub outline: Outline,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct SlowLoop {
+    /// The one statement of its body.
+    pub statement: Span,
+    pub remedy: Remedy,
+    /// About how many times quicker the remedy is, on long arrays.
+    pub speedup: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Remedy {
+    ElementWise,
+    Reduce(Reduction),
+    Dot,
+    MatmulAdd,
 }
 
 /// What a kernel copies from a field straight to a field, which passes unwritten elements on.
@@ -77,9 +96,21 @@ pub struct Array {
 
 #[derive(Debug)]
 pub enum ArrayKind {
-    Field { direction: Direction, list: bool },
-    Local { shape: Vec<i64> },
-    Table { shape: Vec<i64>, elements: Elements },
+    Field {
+        direction: Direction,
+        list: bool,
+    },
+    Local {
+        shape: Vec<i64>,
+    },
+    Table {
+        shape: Vec<i64>,
+        elements: Elements,
+    },
+    /// A flat local array with room for a field, or for any item of a list field.
+    Spare {
+        field: usize,
+    },
 }
 
 /// A place in an array. Its registers are `i64`, and have been checked.
@@ -92,11 +123,19 @@ pub struct Element {
     pub span: Span,
 }
 
-/// A sub-array: `count` items from the last index of `first`, with all of every later axis.
+/// A sub-array. It lies within its array, unless it is empty.
 #[derive(Clone, Debug)]
 pub struct Part {
     pub first: Element,
+    pub axes: SmallVec<[PartAxis; 2]>,
+}
+
+/// `count` items along an axis of the array, `step` apart if there is one.
+#[derive(Clone, Copy, Debug)]
+pub struct PartAxis {
+    pub along: usize,
     pub count: Reg,
+    pub step: Option<Reg>,
 }
 
 #[derive(Debug)]
@@ -115,6 +154,9 @@ pub enum Instruction {
         to: Part,
         from: Part,
     },
+    /// `c += a b`, for `[c, a, b]`, whose shapes agree. Reads `a` and `b` whole first. A float output takes its
+    /// products in ascending order, fused in `f32`, and is rounded once.
+    MatmulAdd(Box<[Part; 3]>),
     /// Gives every element of a local array one value.
     Fill {
         array: usize,
@@ -137,8 +179,10 @@ pub enum Instruction {
         slots: u64,
         payer: usize,
     },
+    /// The library's vertices have no payers.
     ChargeBy {
         slots: Reg,
+        payer: Option<usize>,
     },
     If {
         condition: Reg,
@@ -180,6 +224,7 @@ pub enum Value {
     /// The items of a list field, as `i64`.
     Items(usize),
     WorkerId,
+    TileId,
     /// Where `part(n, parts, i, grain)` starts. All are `i64`, and have been checked.
     PartStart([Reg; 4]),
 }
@@ -194,7 +239,7 @@ pub struct Report {
     pub hint: Option<&'static str>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Word {
     Text(Arc<str>),
     Scalar(Reg),

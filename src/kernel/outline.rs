@@ -45,6 +45,7 @@ impl Outline {
                 Instruction::Set(reg, value) if counts[reg.0 as usize] == 1 => _ = survey.values.insert(*reg, *value),
                 Instruction::Load(_, from) | Instruction::Copy { from, .. } => read[from.array] = true,
                 Instruction::Move { from, .. } => read[from.first.array] = true,
+                Instruction::MatmulAdd(parts) => parts.iter().for_each(|part| read[part.first.array] = true),
                 Instruction::Check { .. } | Instruction::Require { .. } => outline.may_fault = true,
                 Instruction::Report(_) => {
                     outline.may_fault = true;
@@ -92,6 +93,8 @@ impl Survey<'_> {
         body.iter().try_fold(0, |deepest, instruction| {
             let depth = match instruction {
                 Instruction::Loop(_) => return None,
+                // Its three loops run in vectors, so they count as one.
+                Instruction::MatmulAdd(_) => 1,
                 Instruction::For { counter, trips, body, .. } => {
                     self.is_sized(*trips, counters, 0).then(|| counters.push(*counter))?;
                     let inner = self.depth(body, counters);

@@ -242,7 +242,7 @@ impl<'a> Search<'a> {
             holds &= instruction.accesses().into_iter().all(suits)
                 && match instruction {
                     Instruction::Set(..) | Instruction::Load(..) | Instruction::Copy { .. } => true,
-                    Instruction::Move { .. } => false,
+                    Instruction::Move { .. } | Instruction::MatmulAdd(_) => false,
                     Instruction::Store(_, value) => is_same(value),
                     Instruction::For { counter, .. } if is_along(*counter) => true,
                     Instruction::Check { index, bound, .. } if walks(*index) => {

@@ -1,9 +1,9 @@
 //! Whether the data can steer a kernel.
 
-use super::{ArrayKind, Instruction, Kernel, Reg, visit};
+use super::{ArrayKind, Instruction, Kernel, Reg, Value, visit};
 
 /// Whether every branch, count, index and check depends on sizes, fixed fields and counters alone, and nothing is
-/// printed. Then a vertex that has run once on written inputs takes the same slots, without a fault, every time.
+/// printed or depends on the tile. Then a vertex that has run once on written inputs takes the same slots, without a fault, every time.
 pub(super) fn is_steady(kernel: &Kernel) -> bool {
     let is_data = spread(kernel, |instruction| match instruction {
         Instruction::Load(reg, element) => {
@@ -14,7 +14,7 @@ pub(super) fn is_steady(kernel: &Kernel) -> bool {
     let mut is_steady = true;
     visit(&kernel.body, &mut |instruction| {
         let steering: &[Reg] = match instruction {
-            Instruction::Report(_) => return is_steady = false,
+            Instruction::Report(_) | Instruction::Set(_, Value::TileId) => return is_steady = false,
             Instruction::Check { index, bound, .. } => &[*index, *bound],
             Instruction::Require { holds, .. } => &[*holds],
             Instruction::If { .. } | Instruction::For { .. } | Instruction::ChargeBy { .. } => &instruction.reads(),

@@ -25,6 +25,11 @@ impl<'a> Task<'a> {
         })
     }
 
+    /// The elements of a field, or of the largest item of a list field.
+    pub fn largest(self, field: usize) -> i64 {
+        self.fields().nth(field).and_then(|(_, views)| views.iter().map(View::size).max()).unwrap_or(0)
+    }
+
     /// Each view, with its field.
     #[inline]
     pub fn connections(self) -> impl Iterator<Item = (&'a Array, &'a View)> {

@@ -1,127 +1,21 @@
-//! Arrays: indexing with its checks, measuring, moving, and making tables and local arrays.
-
-use smallvec::SmallVec;
+//! Arrays: reading, moving and passing them, and making tables and local arrays.
 
 use super::emit::report;
+use super::window::{Sizes, Window};
 use super::{Local, Lowering};
-use crate::check::device::{self, Expr, Index, Initial, Root};
+use crate::check::device::{self, Expr, ExprKind, Initial};
 use crate::check::tree::{self, Parameter};
 use crate::diagnostic::{At, Result, bail, error};
-use crate::kernel::{Array, ArrayKind, Element, Instruction, Part, Reg, Value, Word, slots};
+use crate::kernel::{Array, ArrayKind, Element, Instruction, Reg, Value, Word, slots};
 use crate::limits;
 use crate::scalar::{Binary, Dtype};
 use crate::source::Span;
 use crate::syntax::ast::Name;
 use crate::tensor::{index_of, size_of_shape};
 
-/// What indexing has left of an array. It exists only while lowering.
-#[derive(Clone)]
-pub(super) struct Window {
-    array: usize,
-    /// A list field whose item has not been chosen.
-    list: bool,
-    item: Option<Reg>,
-    /// The indices of the axes that are gone.
-    fixed: SmallVec<[Reg; 3]>,
-    /// The start and count of the first axis that is left, if it has been sliced.
-    slice: Option<(Reg, Reg)>,
-}
-
-impl Window {
-    pub fn whole(array: usize, list: bool) -> Window {
-        Window { array, list, item: None, fixed: SmallVec::new(), slice: None }
-    }
-}
+const LARGER_SCRATCH: &str = "connect an `out` field for larger scratch";
 
 impl Lowering<'_> {
-    /// Its axes, with a list's items as the first.
-    fn rank(&self, window: &Window) -> usize {
-        self.code.kernel.arrays[window.array].rank - window.fixed.len() + usize::from(window.list)
-    }
-
-    fn size(&mut self, window: &Window, axis: usize) -> Reg {
-        let own = window.fixed.len() + axis;
-        match (&self.code.kernel.arrays[window.array].kind, window.slice) {
-            (_, Some((_, count))) if axis == 0 => count,
-            (ArrayKind::Local { shape } | ArrayKind::Table { shape, .. }, _) => self.code.int(shape[own]),
-            _ if window.list => self.code.value(Dtype::I64, Value::Items(window.array)),
-            _ => self.code.value(Dtype::I64, Value::Dim { array: window.array, item: window.item, axis: own }),
-        }
-    }
-
-    pub(super) fn window(&mut self, array: &device::Array) -> Result<Window> {
-        let mut window = match &array.root {
-            Root::Local(slot) => self.array_local(*slot),
-            Root::Table(list) => {
-                let dtype = array.elem.resolve(&self.frame.types);
-                Window::whole(self.table(list, &array.name, dtype, list.ty.innermost().1)?, false)
-            }
-        };
-        let (name, span, mut axis) = (&array.name.text, self.place(array.span), 0);
-        let declared = Some((self.place(array.name.span), format!("`{name}` is declared here")));
-        for index in &array.indices {
-            let size = self.size(&window, 0);
-            let place = match (self.rank(&window), axis) {
-                _ if window.list => format!("the items of `{name}`"),
-                (1, 0) => format!("`{name}`"),
-                _ => format!("axis {axis} of `{name}`"),
-            };
-            let start = window.slice.take().map(|(start, _)| start);
-            let shifted =
-                |lowering: &mut Self, at: Reg| start.map_or(at, |start| lowering.code.binary(Binary::Add, start, at));
-            match index {
-                Index::At(at) => {
-                    let written = self.scalar(at)?;
-                    let index = self.code.cast(written, Dtype::I64);
-                    let mut fault = report!(OutOfBounds at span => "index ", written, " is outside 0..", size, &*format!(", the bounds of {place}"));
-                    (fault.label, fault.hint) = (
-                        declared.clone(),
-                        Some(
-                            "indices count from 0 on each axis, and never from the end: the last item is `x[len(x) - 1]`",
-                        ),
-                    );
-                    if self.code.known(index).zip(self.code.known(size)).is_none_or(|(index, size)| index >= size) {
-                        self.code.emit(Instruction::Check { index, bound: size, fault });
-                    }
-                    if std::mem::take(&mut window.list) {
-                        window.item = Some(index);
-                    } else {
-                        window.fixed.push(shifted(self, index));
-                        axis += 1;
-                    }
-                }
-                Index::Slice { start, end } => {
-                    let start = match start {
-                        Some(start) => self.scalar(start)?,
-                        None => self.code.int(0),
-                    };
-                    let end = end.as_ref().map_or(Ok(size), |end| self.scalar(end))?;
-                    // Seen without a sign, a negative bound is too large.
-                    let [first, last, most] = [start, end, size].map(|bound| self.code.cast(bound, Dtype::U64));
-                    let (ordered, inside) =
-                        (self.code.binary(Binary::Le, first, last), self.code.binary(Binary::Le, last, most));
-                    let holds = self.code.binary(Binary::BitAnd, ordered, inside);
-                    let mut fault = report!(OutOfBounds at span => "the slice ", start, "..", end, " is not within 0..", size, &*format!(", the bounds of {place}"));
-                    fault.label = declared.clone();
-                    self.code.require(holds, fault);
-                    let [first, last] = [start, end].map(|bound| self.code.cast(bound, Dtype::I64));
-                    window.slice = Some((shifted(self, first), self.code.binary(Binary::Sub, last, first)));
-                }
-            }
-        }
-        Ok(window)
-    }
-
-    fn array_local(&self, slot: usize) -> Window {
-        let Local::Array(window) = self.local(slot) else { unreachable!("the checker knows arrays from scalars") };
-        window.clone()
-    }
-
-    pub(super) fn element(&mut self, array: &device::Array) -> Result<Element> {
-        let window = self.window(array)?;
-        Ok(Element { array: window.array, item: window.item, index: window.fixed, span: self.place(array.span) })
-    }
-
     pub(super) fn load(&mut self, element: Element) -> Reg {
         self.code.charge(slots::PLAIN);
         if let ArrayKind::Table { shape, elements } = &self.code.kernel.arrays[element.array].kind {
@@ -141,35 +35,9 @@ impl Lowering<'_> {
         array < self.code.kernel.fields
     }
 
-    fn part(&mut self, window: &Window, span: Span) -> Part {
-        let (start, count) = window.slice.unwrap_or_else(|| (self.code.int(0), self.size(window, 0)));
-        let index = window.fixed.iter().copied().chain([start]).collect();
-        Part { first: Element { array: window.array, item: window.item, index, span: self.place(span) }, count }
-    }
-
     pub(super) fn shown(&mut self, array: &device::Array) -> Result<Word> {
         let window = self.window(array)?;
         Ok(if window.list { Word::List(window.array) } else { Word::Part(self.part(&window, array.span)) })
-    }
-
-    /// `len(a)` or `dim(a, axis)`.
-    pub(super) fn measure(&mut self, array: &device::Array, axis: &Expr, span: Span) -> Result<Reg> {
-        let (window, written) = (self.window(array)?, self.scalar(axis)?);
-        let axes = if window.list { 1 } else { self.rank(&window) };
-        let axis = self.code.cast(written, Dtype::U64);
-        if let Some(axis) = self.code.known(axis).filter(|&axis| axis < axes as u64) {
-            return Ok(self.size(&window, axis as usize));
-        }
-        let holds = self.code.compare(Binary::Lt, axis, axes as i64);
-        self.code.require(
-            holds,
-            report!(Argument at self.place(span) => "there is no axis ", written, &*format!(" among {axes}")),
-        );
-        let first = self.size(&window, 0);
-        Ok((1..axes).fold(first, |so_far, other| {
-            let (is_it, size) = (self.code.compare(Binary::Eq, axis, other as i64), self.size(&window, other));
-            self.code.value(Dtype::I64, Value::Select(is_it, size, so_far))
-        }))
     }
 
     /// Declares the names that the parameters' sizes bind.
@@ -217,13 +85,34 @@ impl Lowering<'_> {
         self.code.emit(Instruction::For { counter, first, step, trips, body });
     }
 
+    /// A nest of such loops. `body` gets their counters.
+    pub(super) fn for_each_item(
+        &mut self,
+        shape: &[Reg],
+        body: impl FnOnce(&mut Self, &[Reg]) -> Result<()>,
+    ) -> Result<()> {
+        let counters: Sizes = shape.iter().map(|_| self.code.register(Dtype::I64)).collect();
+        let body = self.nested(|lowering| body(lowering, &counters))?;
+        self.nest(&counters, shape, body);
+        Ok(())
+    }
+
+    pub(super) fn nest(&mut self, counters: &[Reg], shape: &[Reg], mut body: Vec<Instruction>) {
+        for (&counter, &size) in counters.iter().zip(shape).rev() {
+            let outer = self.code.open();
+            self.count_to(counter, size, body);
+            body = self.code.close(outer);
+        }
+        self.code.append(body);
+    }
+
     pub(super) fn move_array(&mut self, target: &device::Array, source: &device::Array, span: Span) -> Result<()> {
         let (to, from) = (self.window(target)?, self.window(source)?);
         let mut bytes = self.code.int(self.code.kernel.arrays[to.array].dtype.size() as i64);
-        for axis in 0..self.rank(&to) {
+        for axis in 0..to.rank() {
             let (room, size) = (self.size(&to, axis), self.size(&from, axis));
             let holds = self.code.binary(Binary::Eq, room, size);
-            let along = if self.rank(&to) > 1 { format!(", along axis {axis}") } else { String::new() };
+            let along = if to.rank() > 1 { format!(", along axis {axis}") } else { String::new() };
             let mut fault = report!(Shape at self.place(span) => "cannot move ", size, " items into ", room, &*along);
             fault.hint = Some("both sides of a move must have one shape; slice the longer one");
             self.code.require(holds, fault);
@@ -234,14 +123,14 @@ impl Lowering<'_> {
             let rounded = self.code.binary(Binary::Add, bytes, seven);
             let words = self.code.binary(Binary::Shr, rounded, three);
             let slots = self.code.binary(Binary::Mul, words, each);
-            self.code.emit(Instruction::ChargeBy { slots });
+            self.code.charge_by(slots);
         }
         let (to, from) = (self.part(&to, target.span), self.part(&from, source.span));
         self.code.emit(Instruction::Move { to, from });
         Ok(())
     }
 
-    fn table(&mut self, list: &tree::Expr, name: &Name, dtype: Dtype, rank: usize) -> Result<usize> {
+    pub(super) fn table(&mut self, list: &tree::Expr, name: &Name, dtype: Dtype, rank: usize) -> Result<usize> {
         if let Some(&array) = self.arrays.get(&(name.span, dtype)) {
             return Ok(array);
         }
@@ -255,22 +144,18 @@ impl Lowering<'_> {
         Ok(array)
     }
 
-    pub(super) fn local_array(
-        &mut self,
-        name: &Name,
-        dtype: Dtype,
-        sizes: &[tree::Expr],
-        value: &Initial,
-    ) -> Result<Window> {
-        let shape = sizes.iter().map(|size| self.literal(size)?.to_int()).collect::<Result<Vec<_>>>()?;
+    pub(super) fn local_array(&mut self, name: &Name, dtype: Dtype, sizes: &[Expr], value: &Initial) -> Result<Window> {
+        let literal = |size: &Expr| match &size.kind {
+            ExprKind::Literal(literal) => Some(self.literal(literal).and_then(|number| number.to_int())),
+            _ => None,
+        };
+        let Some(shape) = sizes.iter().map(literal).collect::<Option<Result<Vec<_>>>>().transpose()? else {
+            let window = self.sized_array(name, dtype, sizes)?;
+            return self.initialise(&window, value, name.span).map(|()| window);
+        };
         let count = limits::element_count(&shape)?;
-        let same_shape = |array: &usize| matches!(&self.code.kernel.arrays[*array].kind, ArrayKind::Local { shape: own } if *own == shape);
-        let array = self.arrays.get(&(name.span, dtype)).copied().filter(same_shape).unwrap_or_else(|| {
-            self.local_bytes += dtype.bytes(count) as i64;
-            let (span, kind) = (self.place(name.span), ArrayKind::Local { shape: shape.clone() });
-            self.code.array(Array { name: name.text.to_string(), span, dtype, rank: shape.len(), kind })
-        });
-        self.arrays.insert((name.span, dtype), array);
+        let (array, is_new) = self.own_array(&name.text, name.span, dtype, &shape);
+        self.local_bytes += if is_new { dtype.bytes(count) as i64 } else { 0 };
         if self.local_bytes > limits::LOCAL_BYTES {
             let error = error!(
                 Limit,
@@ -278,15 +163,18 @@ impl Lowering<'_> {
                 limits::LOCAL_BYTES,
                 self.local_bytes
             );
-            return Err(error.hint("connect an `out` field for larger scratch"));
+            return Err(error.hint(LARGER_SCRATCH));
         }
-        self.code.charge(count as u64);
+        let window = Window::whole(array, shape.len(), false);
         match value {
+            Initial::Block(_) => self.initialise(&window, value, name.span)?,
             Initial::Scalar(scalar) => {
+                self.code.charge(count as u64);
                 let value = self.scalar(scalar)?;
                 self.code.emit(Instruction::Fill { array, value });
             }
-            _ => {
+            Initial::List(_) | Initial::Build(_) => {
+                self.code.charge(count as u64);
                 let mut values = Vec::new();
                 self.initial_values(value, dtype, &shape, &mut values)?;
                 for (position, value) in values.into_iter().enumerate() {
@@ -295,7 +183,67 @@ impl Lowering<'_> {
                 }
             }
         }
-        Ok(Window::whole(array, false))
+        Ok(window)
+    }
+
+    /// The local array for this place in the source, and whether it has just been made.
+    pub(super) fn own_array(&mut self, name: &str, span: Span, dtype: Dtype, shape: &[i64]) -> (usize, bool) {
+        let same_shape = |array: &usize| matches!(&self.code.kernel.arrays[*array].kind, ArrayKind::Local { shape: own } if own == shape);
+        if let Some(array) = self.arrays.get(&(span, dtype)).copied().filter(same_shape) {
+            return (array, false);
+        }
+        let kind = ArrayKind::Local { shape: shape.to_vec() };
+        let array =
+            self.code.array(Array { name: name.into(), span: self.place(span), dtype, rank: shape.len(), kind });
+        self.arrays.insert((span, dtype), array);
+        (array, true)
+    }
+
+    /// A local array whose sizes differ from vertex to vertex. It is kept flat, in all the room that the limit allows.
+    fn sized_array(&mut self, name: &Name, dtype: Dtype, sizes: &[Expr]) -> Result<Window> {
+        let (span, mut shape, mut bytes) = (self.place(name.span), Sizes::new(), self.code.int(dtype.size() as i64));
+        let ceiling = self.code.int(1 << 31);
+        for size in sizes {
+            let written = self.free(|lowering| lowering.scalar(size))?;
+            let holds = self.code.compare(Binary::Ge, written, 0);
+            self.code
+                .require(holds, report!(Argument at span => "a size cannot be negative, and this one is ", written));
+            // What is far beyond the limit is held down, so that the product cannot wrap.
+            let [unsigned, most] = [written, ceiling].map(|reg| self.code.cast(reg, Dtype::U64));
+            let size = self.code.binary(Binary::Min, unsigned, most);
+            shape.push(self.code.cast(size, Dtype::I64));
+            bytes = self.code.binary(Binary::Min, bytes, ceiling);
+            bytes = self.code.binary(Binary::Mul, bytes, shape[shape.len() - 1]);
+        }
+        let sized = self.sized_bytes.map_or(bytes, |earlier| self.code.binary(Binary::Add, earlier, bytes));
+        self.sized_bytes = Some(sized);
+        let literal = self.code.int(self.local_bytes);
+        let all = self.code.binary(Binary::Add, literal, sized);
+        let holds = self.code.compare(Binary::Le, all, limits::LOCAL_BYTES);
+        let rule =
+            format!("the local arrays of a vertex may take at most {} bytes, and these take ", limits::LOCAL_BYTES);
+        let mut fault = report!(Limit at span => &*rule, all);
+        fault.hint = Some(LARGER_SCRATCH);
+        self.code.require(holds, fault);
+        let (array, _) = self.own_array(&name.text, name.span, dtype, &[limits::LOCAL_BYTES / dtype.size() as i64]);
+        Ok(self.flat_window(array, &shape))
+    }
+
+    fn initialise(&mut self, window: &Window, value: &Initial, span: Span) -> Result<()> {
+        match value {
+            Initial::Block(block) => self.assign_block(window, None, block, span, self.code.next_register()),
+            Initial::Scalar(scalar) => {
+                let (value, shape) = (self.scalar(scalar)?, self.shape(window));
+                let count = self.product(&shape);
+                self.code.charge_by(count);
+                self.for_each_item(&shape, |lowering, items| {
+                    let element = lowering.element_at(window, items, span);
+                    lowering.code.emit(Instruction::Store(element, value));
+                    Ok(())
+                })
+            }
+            Initial::List(_) | Initial::Build(_) => unreachable!("the checker asks for literal sizes with a list"),
+        }
     }
 
     fn initial_values(&mut self, value: &Initial, dtype: Dtype, shape: &[i64], values: &mut Vec<Reg>) -> Result<()> {
@@ -311,7 +259,7 @@ impl Lowering<'_> {
                 }
                 values.extend(table.elements.iter().map(|element| self.code.constant(element)));
             }
-            Initial::Scalar(_) => {
+            Initial::Scalar(_) | Initial::Block(_) => {
                 bail!(Shape, "the initial value has a scalar where the array needs the shape {shape:?}")
             }
             Initial::List(items) => bail!(

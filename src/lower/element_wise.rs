@@ -18,10 +18,12 @@ pub struct Term {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum TermKind {
-    /// The `in` field after the result with this number.
+    /// The array with this number, among those that are read.
     Operand(usize),
-    /// The parameter with this number, so that one kernel serves whatever its value.
+    /// The register with this number: a literal, or a parameter, so that one kernel serves whatever its value.
     Immediate(usize),
+    /// In device code, a scalar that is no literal.
+    Scalar(Reg),
     Maths(Maths, Vec<Term>),
     Cast(Box<Term>),
     Call {
@@ -56,20 +58,17 @@ pub fn element_wise(
         lowering.code.array(Array { name: String::new(), span: Span::NONE, dtype, rank, kind });
     }
     let counters: Vec<Reg> = (0..rank).map(|_| lowering.code.register(Dtype::I64)).collect();
-    let mut fused = Fused { counters: &counters, slots: 0 };
+    let element = |array: usize| Element { array, item: None, index: counters[..].into(), span: term.span };
+    let mut fused = Fused { operands: (1..=operands.len()).map(element).collect(), slots: 0 };
     let mut body = lowering.nested(|lowering| {
         let value = fused.term(lowering, term)?;
-        lowering.code.emit(Instruction::Store(fused.element(0, term.span), value));
+        lowering.code.emit(Instruction::Store(element(0), value));
         Ok(())
     })?;
-
-    let (mut counts, mut slots) = (false, fused.slots);
-    kernel::visit(&body, &mut |instruction| {
-        counts |= matches!(instruction, Instruction::For { .. } | Instruction::Loop(_) | Instruction::ChargeBy { .. });
-    });
-    if !counts {
-        slots += take_charges(&mut body);
-    }
+    // Only a vertex knows its tile, and a formula that counts is run as vertices.
+    let mut counts = false;
+    kernel::visit(&body, &mut |instruction| counts |= matches!(instruction, Instruction::Set(_, Value::TileId)));
+    let counts = counts || fused.counts_loops(&mut body);
     for (axis, &counter) in counters.iter().enumerate().rev() {
         body = lowering.nested(|lowering| {
             let size = lowering.code.value(Dtype::I64, Value::Dim { array: 0, item: None, axis });
@@ -78,7 +77,7 @@ pub fn element_wise(
         })?;
     }
     (lowering.code.kernel.body, lowering.code.kernel.origin) = (body, Origin::ElementWise { counters });
-    Ok(Formula { kernel: lowering.code.finish().into(), slots, counts })
+    Ok(Formula { kernel: lowering.code.finish().into(), slots: fused.slots, counts })
 }
 
 fn take_charges(body: &mut Vec<Instruction>) -> u64 {
@@ -95,22 +94,38 @@ fn take_charges(body: &mut Vec<Instruction>) -> u64 {
     total
 }
 
-struct Fused<'a> {
-    counters: &'a [Reg],
-    slots: u64,
+/// Lowers the computing of one element.
+#[derive(Default)]
+pub(super) struct Fused {
+    pub operands: Vec<Element>,
+    /// Those of the operations so far.
+    pub slots: u64,
 }
 
-impl Fused<'_> {
-    fn element(&self, array: usize, span: Span) -> Element {
-        Element { array, item: None, index: self.counters.into(), span }
+impl Fused {
+    /// Whether a device function in the body loops, and so keeps its charges. Otherwise they move into `slots`.
+    pub fn counts_loops(&mut self, body: &mut Vec<Instruction>) -> bool {
+        let mut counts = false;
+        kernel::visit(body, &mut |instruction| {
+            counts |=
+                matches!(instruction, Instruction::For { .. } | Instruction::Loop(_) | Instruction::ChargeBy { .. });
+        });
+        if !counts {
+            self.slots += take_charges(body);
+        }
+        counts
     }
 
-    fn term(&mut self, lowering: &mut Lowering, term: &Term) -> Result<Reg> {
+    /// The lowering must have no payer.
+    pub fn term(&mut self, lowering: &mut Lowering, term: &Term) -> Result<Reg> {
         match &term.kind {
-            TermKind::Operand(number) => Ok(lowering.load(self.element(1 + number, term.span))),
+            TermKind::Operand(number) => {
+                Ok(lowering.load(Element { span: term.span, ..self.operands[*number].clone() }))
+            }
             TermKind::Immediate(number) => Ok(Reg(*number as u32)),
+            TermKind::Scalar(reg) => Ok(*reg),
             TermKind::Cast(operand) => {
-                self.slots += slots::PLAIN;
+                self.slots += if operand.dtype == term.dtype { 0 } else { slots::PLAIN };
                 let operand = self.term(lowering, operand)?;
                 Ok(lowering.code.cast(operand, term.dtype))
             }
@@ -139,7 +154,7 @@ impl Fused<'_> {
                 lowering.code.payer = Some(term.span);
                 let result = lowering.inline(*function, frame, term.span)?;
                 lowering.code.payer = None;
-                Ok(result.expect("the checker has seen that it gives a value"))
+                Ok(result.expect("the checker has seen that it gives a value").register())
             }
         }
     }

@@ -7,10 +7,14 @@ use crate::kernel::{Array, Copies, Direction, Instruction, Kernel, Label, Origin
 use crate::scalar::{self, Binary, Dtype, Scalar};
 use crate::source::Span;
 
+/// Two indices that take more comparisons than this are taken to differ.
+const MOST_COMPARED: usize = 64;
+
 pub struct Emitter {
     /// Its body is the block that is being filled.
     pub kernel: Kernel,
-    constants: FxHashMap<Reg, u64>,
+    /// Those of the registers that are set once.
+    values: FxHashMap<Reg, Value>,
     labels: u32,
     exited: FxHashSet<Label>,
     /// The statement that charges are put down to, or none while code is free.
@@ -25,7 +29,7 @@ impl Emitter {
     pub fn new(name: &str, origin: Origin) -> Emitter {
         // The library's vertices state their own cost.
         let payer = (origin == Origin::Vertex).then_some(Span::NONE);
-        let (registers, arrays, body, constants, exited, payers) = Default::default();
+        let (registers, arrays, body, values, exited, payers) = Default::default();
         let kernel = Kernel {
             name: name.into(),
             origin,
@@ -36,10 +40,11 @@ impl Emitter {
             fields: 0,
             body,
             payers: Vec::new(),
+            slow_loops: Vec::new(),
             copies: Copies::Nothing,
             outline: Outline::default(),
         };
-        Emitter { kernel, constants, labels: 0, exited, payer, payers, open_charge: None, count: 0 }
+        Emitter { kernel, values, labels: 0, exited, payer, payers, open_charge: None, count: 0 }
     }
 
     pub fn finish(self) -> Kernel {
@@ -69,7 +74,33 @@ impl Emitter {
     }
 
     pub fn known(&self, reg: Reg) -> Option<u64> {
-        self.constants.get(&reg).copied()
+        let Some(&Value::Constant(bits)) = self.values.get(&reg) else { return None };
+        Some(bits)
+    }
+
+    pub fn next_register(&self) -> Reg {
+        Reg(self.kernel.registers.len() as u32)
+    }
+
+    /// Whether two registers, or the lack of both, are sure to be equal. No variable has changed `since` a register.
+    pub fn are_equal(&self, a: Option<Reg>, b: Option<Reg>, since: Reg) -> bool {
+        let Some((a, b)) = a.zip(b).filter(|_| a != b) else { return a == b };
+        let mut pairs = vec![(a, b)];
+        for _ in 0..MOST_COMPARED {
+            let Some((a, b)) = pairs.pop() else { return true };
+            match (self.values.get(&a), self.values.get(&b)) {
+                _ if a == b => {}
+                _ if self.dtype(a) != self.dtype(b) => return false,
+                (Some(&Value::Cast(a)), Some(&Value::Cast(b))) => pairs.push((a, b)),
+                (Some(&Value::Binary(op, a, c)), Some(&Value::Binary(other, b, d))) if op == other => {
+                    pairs.extend([(a, b), (c, d)])
+                }
+                (Some(Value::Copy(_)), _) if a.0.min(b.0) < since.0 => return false,
+                (Some(x), Some(y)) if x == y => {}
+                _ => return false,
+            }
+        }
+        false
     }
 
     pub fn emit(&mut self, instruction: Instruction) {
@@ -105,8 +136,9 @@ impl Emitter {
             _ => None,
         };
         let reg = self.register(dtype);
-        self.constants.extend(folded.map(|bits| (reg, bits)));
-        self.emit(Instruction::Set(reg, folded.map_or(value, Value::Constant)));
+        let value = folded.map_or(value, Value::Constant);
+        self.values.insert(reg, value);
+        self.emit(Instruction::Set(reg, value));
         reg
     }
 
@@ -154,6 +186,12 @@ impl Emitter {
         }
     }
 
+    pub fn charge_by(&mut self, slots: Reg) {
+        let Some(span) = self.payer else { return };
+        let payer = Some(self.payers.insert_full(span).0);
+        self.emit(Instruction::ChargeBy { slots, payer });
+    }
+
     pub fn label(&mut self) -> Label {
         self.labels += 1;
         Label(self.labels)
@@ -177,12 +215,12 @@ impl Emitter {
 
     /// Emits instructions, as a block only if something exits to its label.
     pub fn labelled(&mut self, label: Label, body: Vec<Instruction>) {
+        self.append(if self.exited.contains(&label) { vec![Instruction::Block(label, body)] } else { body });
+    }
+
+    pub fn append(&mut self, body: Vec<Instruction>) {
         self.open_charge = None;
-        if self.exited.contains(&label) {
-            self.emit(Instruction::Block(label, body));
-        } else {
-            self.kernel.body.extend(body);
-        }
+        self.kernel.body.extend(body);
     }
 }
 

@@ -3,7 +3,7 @@
 use super::emit::report;
 use super::{Frame, Local, Lowering};
 use crate::builtins::Maths;
-use crate::check::device::{Call, Expr, ExprKind, Operand};
+use crate::check::device::{Call, Expr, ExprKind, RangeMeasure};
 use crate::check::tree::{Body, FunctionId};
 use crate::diagnostic::{Result, error, warn_once};
 use crate::kernel::{Instruction, Origin, Reg, Value, slots};
@@ -34,11 +34,7 @@ impl Lowering<'_> {
                     .at(expr.span)
                     .hint("it fits in a `u64`"));
             }
-            ExprKind::Local(slot) => match *self.local(*slot) {
-                Local::Scalar(reg) => reg,
-                Local::Variable(reg) => self.code.value(dtype, Value::Copy(reg)),
-                Local::Array(_) => unreachable!("an array is read by its elements"),
-            },
+            ExprKind::Local(slot) => self.read(&self.local(*slot).clone()).register(),
             ExprKind::Element(array) => {
                 let element = self.element(array)?;
                 self.load(element)
@@ -54,7 +50,7 @@ impl Lowering<'_> {
             }
             ExprKind::Cast(operand) => {
                 let reg = self.scalar(operand)?;
-                self.code.charge(if operand.is_literal() { 0 } else { slots::PLAIN });
+                self.code.charge(if operand.is_literal() || self.code.dtype(reg) == dtype { 0 } else { slots::PLAIN });
                 self.code.cast(reg, dtype)
             }
             ExprKind::If(parts) => {
@@ -62,12 +58,23 @@ impl Lowering<'_> {
                 self.code.charge(slots::PLAIN);
                 self.choose(condition, dtype, |lowering, taken| lowering.scalar(&parts[if taken { 1 } else { 2 }]))?
             }
-            ExprKind::Call(call) => self.call(call)?.expect("the checker has seen that it gives a value"),
+            ExprKind::Call(call) => self.call(call)?.expect("the checker has seen that it gives a value").register(),
+            ExprKind::Each(_) | ExprKind::CallEach(_) => unreachable!("a block is only assigned or reduced"),
+            ExprKind::Reduce(op, factors) => self.reduce_block(*op, factors, dtype, expr.span)?,
+            ExprKind::Measure(measure, range) => match (measure, self.range(range)?) {
+                (RangeMeasure::Start, (start, _)) => start,
+                (RangeMeasure::End, (_, end)) => end,
+                (RangeMeasure::Length, (start, end)) => {
+                    let end = self.code.binary(Binary::Max, start, end);
+                    self.code.binary(Binary::Sub, end, start)
+                }
+            },
             ExprKind::Dim(array, axis) => {
                 let size = self.measure(array, axis, expr.span)?;
                 self.code.cast(size, dtype)
             }
             ExprKind::WorkerId => self.code.value(dtype, Value::WorkerId),
+            ExprKind::TileId => self.code.value(dtype, Value::TileId),
             ExprKind::Combine(sides) => {
                 let (left, right) = (self.scalar(&sides[0])?, self.scalar(&sides[1])?);
                 self.code.binary(self.op().combiner(), left, right)
@@ -154,8 +161,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn nested(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<Vec<Instruction>> {
-        let outer = self.code.open();
+        let (outer, sized_bytes) = (self.code.open(), self.sized_bytes);
         fill(self)?;
+        self.sized_bytes = sized_bytes;
         Ok(self.code.close(outer))
     }
 
@@ -167,20 +175,17 @@ impl Lowering<'_> {
         lowered
     }
 
-    pub(super) fn call(&mut self, call: &Call) -> Result<Option<Reg>> {
+    pub(super) fn call(&mut self, call: &Call) -> Result<Option<Local>> {
         let mut locals = vec![None; call.arguments.len()];
         for (position, operand) in &call.arguments {
-            locals[*position] = Some(match operand {
-                Operand::Scalar(scalar) => Local::Scalar(self.scalar(scalar)?),
-                Operand::Array(array) => Local::Array(self.window(array)?),
-            });
+            locals[*position] = Some(self.operand(operand)?);
         }
         let types = call.types.iter().map(|elem| elem.resolve(&self.frame.types)).collect();
         self.inline(call.function, Frame { types, locals, ..Frame::default() }, call.span)
     }
 
     /// `frame` holds the arguments.
-    pub(super) fn inline(&mut self, id: FunctionId, frame: Frame, span: Span) -> Result<Option<Reg>> {
+    pub(super) fn inline(&mut self, id: FunctionId, frame: Frame, span: Span) -> Result<Option<Local>> {
         if self.depth == limits::NESTING {
             return Err(error!(Limit, "calls may be nested at most {} deep", limits::NESTING).at(span));
         }
@@ -196,14 +201,14 @@ impl Lowering<'_> {
         let Body::Device { result, sizes, statements } = &function.body else {
             unreachable!("only a `device fn` is inlined")
         };
-        let result = result.as_ref().map(|elem| self.code.register(elem.resolve(&frame.types)));
         let caller = std::mem::replace(&mut self.frame, frame);
+        let result = result.as_ref().map(|ty| self.registers_for(ty));
         self.depth += 1;
         self.bind_sizes(&sizes.bound);
         for (position, axis, size) in &sizes.required {
             self.free(|lowering| lowering.require_size(&function.parameters[*position], *position, *axis, size, span))?;
         }
-        self.frame.exit = Some((self.code.label(), result));
+        self.frame.exit = Some((self.code.label(), result.clone()));
         crate::stack::with_more_room(|| self.body(statements))?;
         self.depth -= 1;
         self.frame = caller;

@@ -2,11 +2,15 @@
 //! element types, and where the build values that the code captured are read.
 
 mod array;
+mod block;
+mod compound;
 mod element_wise;
 mod emit;
 mod expression;
 mod literal;
+mod slow_loop;
 mod statement;
+mod window;
 
 use std::rc::Rc;
 
@@ -22,8 +26,8 @@ use crate::kernel::{Array, ArrayKind, Kernel, Label, Origin, Reg};
 use crate::scalar::{Dtype, Number, Reduction};
 use crate::source::Span;
 use crate::target::Target;
-use array::Window;
 use emit::Emitter;
+use window::Window;
 
 /// The top-level build values, by their slots.
 pub trait Captures {
@@ -54,13 +58,11 @@ pub fn vertex(context: Context, id: FunctionId, types: &[Dtype], op: Option<Redu
             Takes::Array { direction, elem, rank, list } => {
                 let (name, span) = (parameter.name.text.to_string(), lowering.place(parameter.span));
                 let kind = ArrayKind::Field { direction: *direction, list: *list };
-                Local::Array(Window::whole(
-                    lowering.code.array(Array { name, span, dtype: elem.resolve(types), rank: *rank, kind }),
-                    *list,
-                ))
+                let array = lowering.code.array(Array { name, span, dtype: elem.resolve(types), rank: *rank, kind });
+                Local::Array(Window::whole(array, *rank, *list))
             }
             Takes::Scalar(elem) => Local::Scalar(lowering.code.parameter(elem.resolve(types))),
-            Takes::Value(_) => unreachable!("a vertex has fields"),
+            Takes::Value(_) | Takes::Compound(_) => unreachable!("a vertex has fields"),
         };
         lowering.frame.locals.push(Some(local));
     }
@@ -75,7 +77,9 @@ struct Lowering<'a> {
     frame: Frame,
     /// The tables and local arrays made so far, so that a function that is inlined twice has them once.
     arrays: FxHashMap<(Span, Dtype), usize>,
+    /// Of the local arrays with literal sizes, and of the others that are in scope.
     local_bytes: i64,
+    sized_bytes: Option<Reg>,
     depth: usize,
     /// How many times the present statement is being written out.
     copies: u64,
@@ -86,10 +90,12 @@ struct Lowering<'a> {
 struct Frame {
     types: Vec<Dtype>,
     locals: Vec<Option<Local>>,
-    /// Where `return` goes, and the register for its value.
-    exit: Option<(Label, Option<Reg>)>,
+    /// Where `return` goes, and the registers for its value.
+    exit: Option<(Label, Option<Local>)>,
     /// Where `break` and `continue` go.
     loops: Vec<(Label, Label)>,
+    /// The slots of the counters of the enclosing `for` loops.
+    counters: Vec<Option<usize>>,
 }
 
 #[derive(Clone)]
@@ -99,6 +105,8 @@ enum Local {
     /// May be set again, so whoever reads it takes a copy.
     Variable(Reg),
     Array(Window),
+    /// The items of a tuple, or the two bounds of a range.
+    Compound(Vec<Local>),
 }
 
 impl<'a> Lowering<'a> {
@@ -110,6 +118,7 @@ impl<'a> Lowering<'a> {
             frame: Frame::default(),
             arrays: FxHashMap::default(),
             local_bytes: 0,
+            sized_bytes: None,
             depth: 0,
             copies: 1,
         }

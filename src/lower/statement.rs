@@ -3,7 +3,7 @@
 use super::emit::report;
 use super::{Local, Lowering};
 use crate::builtins::Maths;
-use crate::check::device::{Bounds, Expr, ExprKind, Printed, Statement, StatementKind, Walk};
+use crate::check::device::{Expr, ExprKind, Operand, Printed, Statement, StatementKind, Walk};
 use crate::diagnostic::{At, Code, Result};
 use crate::kernel::{Instruction, Reg, Report, Value, Word, slots};
 use crate::scalar::{Binary, Dtype, Scalar};
@@ -17,7 +17,7 @@ impl Lowering<'_> {
     /// The body of the vertex or function whose frame this is.
     pub(super) fn body(&mut self, statements: &[Statement]) -> Result<()> {
         let label = self.code.label();
-        let (label, result) = *self.frame.exit.get_or_insert((label, None));
+        let (label, result) = self.frame.exit.get_or_insert((label, None)).clone();
         let body = self.nested(|lowering| match statements.split_last() {
             // A last `return` need not jump.
             Some((last @ Statement { kind: StatementKind::Return(value), .. }, others)) => {
@@ -45,14 +45,9 @@ impl Lowering<'_> {
     fn statement(&mut self, statement: &Statement) -> Result<()> {
         let span = statement.span;
         match &statement.kind {
-            StatementKind::Let { slot, mutable, value } => {
-                let mut local = Local::Scalar(self.scalar(value)?);
-                if let (true, Local::Scalar(value)) = (mutable, &local) {
-                    let variable = self.code.register(self.code.dtype(*value));
-                    self.code.assign(variable, *value);
-                    local = Local::Variable(variable);
-                }
-                slot.iter().for_each(|&slot| self.set_local(slot, local.clone()));
+            StatementKind::Let { pattern, mutable, value } => {
+                let value = self.operand(value)?;
+                self.bind(pattern, &value, *mutable);
             }
             StatementKind::LetArray { slot, name, elem, sizes, value } => {
                 let window = self.local_array(name, elem.resolve(&self.frame.types), sizes, value)?;
@@ -84,6 +79,15 @@ impl Lowering<'_> {
                 }
             }
             StatementKind::Move { target, source } => self.move_array(target, source, span)?,
+            StatementKind::Compute { target, op, value } => {
+                let (since, to) = (self.code.next_register(), self.window(target)?);
+                self.assign_block(&to, *op, value, target.span, since)?;
+            }
+            StatementKind::MatmulAdd(arrays) => self.matmul_add(arrays, span)?,
+            StatementKind::Unpack { place, value } => {
+                let value = self.operand(value)?;
+                self.unpack(place, &value)?;
+            }
             StatementKind::If { arms, otherwise } => self.branches(arms, otherwise)?,
             StatementKind::While { condition, body } => self.in_loop(|lowering| {
                 let round = lowering.nested(|lowering| {
@@ -95,22 +99,14 @@ impl Lowering<'_> {
                 Ok(())
             })?,
             StatementKind::For { slot, walk, body } => {
-                let (first, step, trips) = self.walk(walk)?;
-                if self.unroll(*slot, [first, step, trips], body)? {
-                    return Ok(());
-                }
-                let counter = self.code.register(self.code.dtype(first));
-                slot.iter().for_each(|&slot| self.set_local(slot, Local::Scalar(counter)));
-                self.in_loop(|lowering| {
-                    let body = lowering.nested(|lowering| lowering.round(body))?;
-                    lowering.code.emit(Instruction::For { counter, first, step, trips, body });
-                    Ok(())
-                })?;
+                self.frame.counters.push(*slot);
+                self.counted_loop(*slot, walk, body)?;
+                self.frame.counters.pop();
             }
             StatementKind::Break => self.code.exit(self.frame.loops[self.frame.loops.len() - 1].0),
             StatementKind::Continue => self.code.exit(self.frame.loops[self.frame.loops.len() - 1].1),
             StatementKind::Return(value) => {
-                let (label, result) = self.frame.exit.expect("a body has an exit");
+                let (label, result) = self.frame.exit.clone().expect("a body has an exit");
                 self.give(result, value.as_ref())?;
                 self.code.exit(label);
             }
@@ -126,7 +122,7 @@ impl Lowering<'_> {
             }
             StatementKind::Charge(slots) => {
                 let slots = self.scalar(slots)?;
-                self.code.emit(Instruction::ChargeBy { slots });
+                self.code.emit(Instruction::ChargeBy { slots, payer: None });
             }
         }
         Ok(())
@@ -138,10 +134,10 @@ impl Lowering<'_> {
         Ok(current.map_or(right, |(op, left)| self.maths(Maths::Binary(op), &[left, right], value.is_literal(), span)))
     }
 
-    fn give(&mut self, result: Option<Reg>, value: Option<&Expr>) -> Result<()> {
+    fn give(&mut self, result: Option<Local>, value: Option<&Operand>) -> Result<()> {
         if let Some((result, value)) = result.zip(value) {
-            let value = self.scalar(value)?;
-            self.code.assign(result, value);
+            let value = self.operand(value)?;
+            self.assign(&result, &value);
         }
         Ok(())
     }
@@ -201,6 +197,23 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    fn counted_loop(&mut self, slot: Option<usize>, walk: &Walk, body: &[Statement]) -> Result<()> {
+        let (first, step, trips) = self.walk(walk)?;
+        if self.code.known(step) == Some(1) {
+            self.note_slow_loop(body, self.code.known(trips));
+        }
+        if self.unroll(slot, [first, step, trips], body)? {
+            return Ok(());
+        }
+        let counter = self.code.register(self.code.dtype(first));
+        slot.iter().for_each(|&slot| self.set_local(slot, Local::Scalar(counter)));
+        self.in_loop(|lowering| {
+            let body = lowering.nested(|lowering| lowering.round(body))?;
+            lowering.code.emit(Instruction::For { counter, first, step, trips, body });
+            Ok(())
+        })
+    }
+
     /// Writes out a short loop of a known count, and says whether this was one. Its indices into tables and local
     /// arrays then need no checks, and the loop around it can have its own hoisted.
     fn unroll(&mut self, slot: Option<usize>, walk: [Reg; 3], body: &[Statement]) -> Result<bool> {
@@ -234,11 +247,8 @@ impl Lowering<'_> {
 
     /// The first value of a counter, its step, and the number of trips.
     fn walk(&mut self, walk: &Walk) -> Result<(Reg, Reg, Reg)> {
-        let dtype = walk.elem.resolve(&self.frame.types);
-        let (start, end) = match &walk.bounds {
-            Bounds::Range(bounds) => (self.scalar(&bounds[0])?, self.scalar(&bounds[1])?),
-            Bounds::Part(arguments, span) => self.part_bounds(arguments, dtype, *span)?,
-        };
+        let (start, end) = self.range(&walk.range)?;
+        let dtype = self.code.dtype(start);
         let (any, zero) = (self.code.binary(Binary::Lt, start, end), self.code.constant(Scalar::zero(Dtype::U64)));
         let [from, to] = [start, end].map(|bound| self.code.cast(bound, Dtype::U64));
         let length = self.code.binary(Binary::Sub, to, from);
@@ -266,41 +276,23 @@ impl Lowering<'_> {
         Ok((self.code.cast(last, dtype), self.code.cast(back, dtype), trips))
     }
 
-    fn part_bounds(&mut self, arguments: &[Expr; 4], dtype: Dtype, span: Span) -> Result<(Reg, Reg)> {
-        let given = arguments.iter().map(|argument| self.scalar(argument)).collect::<Result<Vec<_>>>()?;
-        let [count, parts, index, grain] = [0, 1, 2, 3].map(|at| self.code.cast(given[at], Dtype::I64));
-        let tests = [
-            self.code.compare(Binary::Ge, count, 0),
-            self.code.compare(Binary::Ge, index, 0),
-            self.code.compare(Binary::Gt, grain, 0),
-        ];
-        let exists = self.code.binary(Binary::Lt, index, parts);
-        let holds = tests.into_iter().fold(exists, |all, test| self.code.binary(Binary::BitAnd, all, test));
-        let mut fault = report!(Argument at self.place(span) => "there is no part ", given[2], " of ", given[0], " items cut into ", given[1], " in grains of ", given[3]);
-        fault.hint = Some("`part(n, parts, i, grain)` needs `n >= 0`, `0 <= i < parts` and `grain > 0`");
-        self.code.require(holds, fault);
-        let one = self.code.int(1);
-        let next = self.code.binary(Binary::Add, index, one);
-        let [start, end] = [index, next].map(|index| {
-            let edge = self.code.value(Dtype::I64, Value::PartStart([count, parts, index, grain]));
-            self.code.cast(edge, dtype)
-        });
-        Ok((start, end))
-    }
-
     /// A `print` joins its arguments with spaces; the library's reports join theirs with nothing.
     fn report(&mut self, code: Option<Code>, arguments: &[Printed], span: Span) -> Result<()> {
         let mut words = Vec::new();
         for argument in arguments {
             words.extend((code.is_none() && !words.is_empty()).then(|| Word::from(" ")));
-            words.push(self.free(|lowering| match argument {
-                Printed::Text(text) => Ok(Word::Text(lowering.text(text).into())),
-                Printed::Scalar(Expr { kind: ExprKind::Element(array), .. }) => {
-                    lowering.element(array).map(Word::Element)
-                }
-                Printed::Scalar(scalar) => lowering.scalar(scalar).map(Word::Scalar),
-                Printed::Array(array) => lowering.shown(array),
-            })?);
+            self.free(|lowering| {
+                words.push(match argument {
+                    Printed::Text(text) => Word::Text(lowering.text(text).into()),
+                    Printed::Scalar(Expr { kind: ExprKind::Element(array), .. }) => {
+                        Word::Element(lowering.element(array)?)
+                    }
+                    Printed::Scalar(scalar) => Word::Scalar(lowering.scalar(scalar)?),
+                    Printed::Array(array) => lowering.shown(array)?,
+                    Printed::Compound(compound) => return lowering.show_compound(compound, &mut words),
+                });
+                Ok(())
+            })?;
         }
         let hint = match code {
             Some(Code::IgnoredIndex) => {

@@ -48,6 +48,7 @@ impl Running<'_> {
             Terms {
                 store: &machine.store,
                 workers,
+                tiles: &[],
                 allowance,
                 max_cycles: *max_cycles,
                 interrupt,
@@ -79,6 +80,7 @@ impl Running<'_> {
         }
         let pace = self.start_set(id, set);
         let (crew, terms) = self.crew(pace.compiles);
+        let terms = Terms { tiles, ..terms };
         let outcome = crew.run_batches(set.vertices.len(), pace.in_parallel, Course::Forwards, &|runner, turns| {
             let task = |number: usize| (set.task(&set.vertices[number]), set.vertices[number].slots.depends_on_data());
             runner.run_all(turns, task, &terms)

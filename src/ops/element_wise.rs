@@ -6,6 +6,7 @@ use super::Planner;
 use crate::builtins::Maths;
 use crate::diagnostic::Result;
 use crate::graph::{Action, Argument, Cost, Role, Slots, StepKind, Work};
+use crate::kernel::slots;
 use crate::lower::{self, Context, Formula, Term, TermKind};
 use crate::scalar::{Binary, Dtype, Scalar};
 use crate::source::Span;
@@ -84,11 +85,7 @@ impl Planner<'_> {
         let mut views: Vec<View> = std::iter::once(&written).chain(&operands).cloned().collect();
         collapse(&mut views);
         let formula = self.formula(&term, &expression, views[0].rank())?;
-        let lanes = views
-            .iter()
-            .map(|view| if view.dtype.is_float() { view.dtype.vector_width() } else { 1 })
-            .min()
-            .unwrap_or(1);
+        let lanes = slots::vector_width(views.iter().map(|view| view.dtype));
         let (workers, per_vector) = (self.graph.target.workers, 1 + operands.len() as u64 + formula.slots);
         let slots = move |count: u64| START + count.div_ceil(lanes as u64).div_ceil(workers) * per_vector;
         let parameters: Vec<u64> = expression.immediates.iter().map(|value| value.bits).collect();

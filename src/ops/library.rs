@@ -14,8 +14,12 @@ use crate::scalar::{Dtype, Reduction};
 use crate::source::Sources;
 use crate::target::Target;
 
-const FILES: [&str; 3] =
-    [include_str!("vertices/slices.tile"), include_str!("vertices/rows.tile"), include_str!("vertices/reduce.tile")];
+const FILES: &[&str] = &[
+    include_str!("vertices/slices.tile"),
+    include_str!("vertices/rows.tile"),
+    include_str!("vertices/reduce.tile"),
+    include_str!("vertices/matmul.tile"),
+];
 
 /// Its kernels are for one target.
 #[derive(Debug, Default)]

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Group, Kind, Profile, Row};
+use crate::graph::Split;
 use crate::machine::Spent;
 
 pub const VERSION: u64 = 1;
@@ -16,8 +17,13 @@ impl Profile {
                 "runs": runs, "cycles": cycles, "exchange_bytes": exchange_bytes,
             })
         };
-        let row = |&Row { ref name, ref file, line, runs, cycles, exchange_bytes, .. }| {
-            entry(name, file, line, Spent { runs, cycles: cycles.total(), exchange_bytes })
+        let plan = |split: &Split| json!({ "product": split.product(), "grid": split.cuts(), "tiles": split.tiles(), "passes": split.passes });
+        let row = |&Row { ref name, ref file, line, runs, cycles, exchange_bytes, ref splits, .. }| {
+            let mut row = entry(name, file, line, Spent { runs, cycles: cycles.total(), exchange_bytes });
+            if !splits.is_empty() {
+                row["plans"] = splits.iter().map(plan).collect();
+            }
+            row
         };
         let groups = |kind: Kind| -> Value {
             let groups = self.groups.iter().filter(|group| group.kind == kind);

@@ -24,7 +24,7 @@ pub use advice::Advice;
 pub use baseline::{Baseline, Earlier};
 pub use groups::{Group, Kind};
 
-use crate::graph::{Cost, Footprint, Graph, StepId, StepKind, Tally, Work};
+use crate::graph::{Cost, Footprint, Graph, Split, StepId, StepKind, Tally, Work};
 use crate::machine::{Counters, Cycles, Load, LoadKey, Spent};
 use crate::source::{Sources, Span};
 use crate::target::Target;
@@ -82,6 +82,8 @@ pub struct Row {
     pub runs: u64,
     pub cycles: Cycles,
     pub exchange_bytes: u64,
+    /// The plans of its matrix products, each once.
+    pub splits: Vec<Split>,
 }
 
 /// The steps that run one plan from one place.
@@ -107,6 +109,8 @@ impl<'a> Subject<'a> {
             row.steps.push(id);
             row.runs = row.runs.saturating_add(if step.continues { 0 } else { count.runs });
             row.cycles += count.cycles;
+            let split = self.work(id).and_then(|(_, cost)| cost.split.as_deref());
+            row.splits.extend(split.filter(|split| !row.splits.contains(split)).cloned());
             row.exchange_bytes = row.exchange_bytes.saturating_add(self.spent(id).map_or(0, |it| it.exchange_bytes));
         }
         Profile {
@@ -178,6 +182,24 @@ impl Profile {
         let mut numbers: Vec<usize> = (0..self.rows.len()).collect();
         numbers.sort_by_key(|&number| std::cmp::Reverse(self.rows[number].cycles.total()));
         numbers
+    }
+}
+
+impl Split {
+    /// `f16 [4, 8] @ [8, 2]`, with a batch axis if there is one.
+    pub fn product(&self) -> String {
+        let [batch, rows, columns, depth] = self.sizes;
+        let shape = |matrix: [i64; 3]| format!("{:?}", &matrix[usize::from(batch == 1)..]);
+        format!("{} {} @ {}", self.dtype, shape([batch, rows, depth]), shape([batch, depth, columns]))
+    }
+
+    /// As `matmul` takes it.
+    pub fn cuts(&self) -> &[i64] {
+        &self.grid[1..]
+    }
+
+    pub fn tiles(&self) -> i64 {
+        self.grid.iter().product()
     }
 }
 

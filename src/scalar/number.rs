@@ -156,6 +156,7 @@ pub(super) fn float_unary(op: Unary, x: f64) -> f64 {
         Unary::Tan => libm::tan(x),
         Unary::Tanh => libm::tanh(x),
         Unary::Erf => libm::erf(x),
+        Unary::Gelu => 0.5 * x * (1.0 + libm::erf(x * std::f64::consts::FRAC_1_SQRT_2)),
         Unary::Sigmoid => {
             let small = libm::exp(-x.abs());
             (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)

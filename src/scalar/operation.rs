@@ -81,6 +81,7 @@ operations! {
         Tan "tan" Float,
         Tanh "tanh" Float,
         Erf "erf" Float,
+        Gelu "gelu" Float,
         Sigmoid "sigmoid" Float,
         Floor "floor" Float,
         Ceil "ceil" Float,

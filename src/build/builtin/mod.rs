@@ -1,6 +1,7 @@
 //! The built-ins, a file for each chapter of their table. Every match is without a wildcard, so that one that is
 //! declared and not built does not compile.
 
+mod algebra;
 mod data;
 mod dicts;
 mod mappings;
@@ -70,6 +71,8 @@ impl Builder<'_> {
             Builtin::Dict(function) => self.dict_function(function, arguments),
             Builtin::Type(function) => self.conversion(function, &arguments[0]),
             Builtin::Maths(_) => unreachable!("the checker makes operators of these"),
+            Builtin::Algebra(function) => self.algebra_function(function, arguments),
+            Builtin::Device(_) => unreachable!("the checker keeps these to device code"),
             Builtin::Output(function) => self.output_function(function, arguments).map(Value::from),
             Builtin::Data(function) => self.data_function(function, arguments),
             Builtin::View(function) => self.view_function(function, arguments),

@@ -75,6 +75,7 @@ pub(super) const CHAPTER: Chapter = Chapter {
             "print(atan2(1, 0) / PI)  // 0.5";
         Unary Tanh "tanh(x: F) -> F" "The hyperbolic tangent." "print(tanh(INF))  // 1.0";
         Unary Erf "erf(x: F) -> F" "The error function." "print(erf(-INF))  // -1.0";
+        Unary Gelu "gelu(x: F) -> F" "`x * (1 + erf(x / sqrt(2))) / 2`, rounded once." "print(gelu(f32(1)))  // 0.8413448";
         Unary Sigmoid "sigmoid(x: F) -> F" "`1 / (1 + exp(-x))`." "print(sigmoid(0))  // 0.5";
         Unary Floor "floor(x: F) -> F" "Rounds down." "print(floor(-1.5))  // -2.0";
         Unary Ceil "ceil(x: F) -> F" "Rounds up." "print(ceil(-1.5))  // -1.0";

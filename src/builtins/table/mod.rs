@@ -20,14 +20,18 @@ macro_rules! chapter {
     };
 }
 
+mod algebra;
 mod data;
+mod device;
 mod mappings;
 mod maths;
 mod operations;
 mod values;
 mod views;
 
+pub use algebra::AlgebraFn;
 pub use data::{DataFn, OutputFn};
+pub use device::DeviceFn;
 pub use mappings::{MappingFn, RegionFn};
 pub use maths::Maths;
 pub use operations::{MoveFn, ReduceFn};
@@ -47,6 +51,8 @@ pub enum Builtin {
     Region(RegionFn),
     Move(MoveFn),
     Reduce(ReduceFn),
+    Algebra(AlgebraFn),
+    Device(DeviceFn),
 }
 
 pub const CHAPTERS: &[super::Chapter] = &[
@@ -61,4 +67,6 @@ pub const CHAPTERS: &[super::Chapter] = &[
     RegionFn::CHAPTER,
     MoveFn::CHAPTER,
     ReduceFn::CHAPTER,
+    AlgebraFn::CHAPTER,
+    DeviceFn::CHAPTER,
 ];

@@ -1,18 +1,25 @@
 //! Arrays in device code: fields, tables and local arrays, and their parts.
 
-use super::{Access, Array, Expr, ExprKind, Index, Initial, Operand, Root};
-use crate::check::{Pass, tree};
+use super::{Access, Array, Block, Compound, Expr, ExprKind, Index, Initial, Operand, Root, Type};
+use crate::check::scope::Namespace;
+use crate::check::{Meaning, Pass, tree};
 use crate::diagnostic::{counted, error};
 use crate::source::Span;
+use crate::stack::with_room;
 use crate::syntax::ast::{self, Name};
-use crate::types::{Elem, Type};
+use crate::types::{self, Elem};
+
+pub(super) const STORE_IT: &str = "give it to a local array first, as in `let t: f32[n] = ...`";
 
 impl Array {
     /// A visible build list of numbers.
     pub(super) fn table(list: tree::Expr, name: Name) -> Array {
         let (leaf, rank) = list.ty.innermost();
-        let elem =
-            if *leaf == Type::Bool { Elem::BOOL } else { Elem::Open { float: *leaf == Type::Float }.or_default() };
+        let elem = if *leaf == types::Type::Bool {
+            Elem::BOOL
+        } else {
+            Elem::Open { float: *leaf == types::Type::Float }.or_default()
+        };
         let (span, root) = (list.span, Root::Table(Box::new(list)));
         Array { root, indices: Vec::new(), elem, rank, list: false, access: Access::Table, name, span }
     }
@@ -36,12 +43,23 @@ pub(super) fn describe(elem: &Elem, rank: usize, list: bool) -> String {
 
 impl Pass<'_, '_> {
     pub(super) fn array(&mut self, expr: &ast::Expr) -> Option<Array> {
-        match self.device_operand(expr)? {
+        let operand = self.device_operand(expr)?;
+        self.as_array(operand)
+    }
+
+    pub(super) fn as_array(&mut self, operand: Operand) -> Option<Array> {
+        match operand {
             Operand::Array(array) => Some(array),
-            Operand::Scalar(scalar) => {
-                let error = error!(Type, "expected an array, found one `{}`", scalar.elem.or_default());
-                let ExprKind::Element(array) = scalar.kind else { return self.refuse(expr.span, error) };
-                self.refuse(expr.span, error.label(array.name.span, "declared here"))
+            other => {
+                let (span, error) = (other.span(), error!(Type, "expected an array, found {}", other.describe()));
+                let error = match other {
+                    Operand::Scalar(Expr { kind: ExprKind::Element(array), .. }) => {
+                        error.label(array.name.span, "declared here")
+                    }
+                    Operand::Block(_) => error.hint(STORE_IT),
+                    _ => error,
+                };
+                self.refuse(span, error)
             }
         }
     }
@@ -54,26 +72,26 @@ impl Pass<'_, '_> {
             return self.refuse(span, error.label(array.name.span, "declared here"));
         }
         array.indices.reserve_exact(indices.len());
-        for (position, index) in indices.iter().enumerate() {
-            array.indices.push(match index {
-                ast::Index::At(at) => {
-                    array.rank -= usize::from(!std::mem::take(&mut array.list));
-                    Index::At(self.integer(at)?)
-                }
-                ast::Index::Slice { span, .. } if array.list => {
-                    return self.refuse(*span, error!(Type, "a list field is indexed one item at a time"));
-                }
-                ast::Index::Slice { span, .. } if position + 1 < indices.len() => {
-                    let error = error!(Type, "in device code, only the last index may be a range");
-                    return self
-                        .refuse(*span, error.hint("loop over this axis, or connect a transposed view to the field"));
-                }
-                ast::Index::Slice { start, end, .. } => {
+        let mut axis = 0;
+        for index in indices {
+            let (index, place) = match index {
+                ast::Index::At(at) => match self.device_operand(at)? {
+                    Operand::Compound(range @ Compound { ty: Type::Range(_), .. }) => (Index::Within(range), at.span),
+                    other => (Index::At(self.as_scalar(other).and_then(|open| self.any_integer(open))?), at.span),
+                },
+                ast::Index::Slice { start, end, span } => {
                     let [start, end] =
                         [start, end].map(|bound| bound.as_ref().map(|bound| self.integer(bound).ok_or(())).transpose());
-                    Index::Slice { start: start.ok()?, end: end.ok()? }
+                    (Index::Slice { start: start.ok()?, end: end.ok()? }, *span)
                 }
-            });
+            };
+            let keeps_axis = !matches!(index, Index::At(_));
+            if keeps_axis && array.list {
+                return self.refuse(place, error!(Type, "a list field is indexed one item at a time"));
+            }
+            array.indices.push((axis, index));
+            axis += usize::from(keeps_axis);
+            array.rank -= usize::from(!keeps_axis && !std::mem::take(&mut array.list));
         }
         Some(Array { span, ..array })
     }
@@ -85,7 +103,7 @@ impl Pass<'_, '_> {
             Access::Mutable => return Some(()),
             Access::In => ("is `in`, and so read-only", "declare it `inout`, or `out` if it is only written".into()),
             Access::Parameter => ("is fixed for this call", format!("copy it first: `let mut {text} = {text}`")),
-            Access::Let => ("cannot be changed", format!("bind it with `let mut {text}`")),
+            Access::Let | Access::Size => ("cannot be changed", format!("bind it with `let mut {text}`")),
             Access::Counter => ("counts a `for` loop", "use `while` for a loop that moves its own counter".into()),
             Access::Table => ("is a build value", "copy it into a local with `let mut`, or write to a field".into()),
         };
@@ -93,43 +111,70 @@ impl Pass<'_, '_> {
         let mut parameters = self.checker.functions.last().into_iter().flat_map(|function| &function.parameters);
         let error = match (access, parameters.find(|parameter| parameter.name.span == name.span)) {
             (Access::In, Some(parameter)) => error.replace(parameter.span, "in", "inout"),
-            (Access::Let, _) => error.wrap(name.span, "mut ", ""),
+            (Access::Let | Access::Size, _) => error.wrap(name.span, "mut ", ""),
             _ => error,
         };
         self.refuse(span, error)
     }
 
-    /// The sizes of a local array, which are literals.
-    pub(super) fn local_sizes(&mut self, sizes: &[ast::Size]) -> Option<Vec<tree::Expr>> {
-        let literal = |size: &ast::Size| {
-            let (span, size) = match size {
-                ast::Size::Any(span) => (*span, None),
-                ast::Size::Expr(expr) => (expr.span, Some(self.integer(expr)?.kind)),
-            };
-            if let Some(ExprKind::Literal(literal)) = size {
-                return Some(*literal);
+    /// Whether an expression is made of literals, sizes and fixed fields alone.
+    pub(super) fn is_size(&self, expr: &ast::Expr) -> bool {
+        match &expr.kind {
+            ast::ExprKind::Int(_) => true,
+            ast::ExprKind::Name(name) => {
+                let id = self.checker.scope.get(Namespace::Values, name);
+                match id.map(|id| &self.checker.definitions[id.0].meaning) {
+                    Some(Meaning::Device(local)) => matches!(local.access, Access::Parameter | Access::Size),
+                    _ => true,
+                }
             }
-            let error = error!(Type, "the size of a local array must be a literal")
-                .hint("use a number or a top-level `let`; for scratch of a size that varies, connect an `out` field");
-            self.refuse(span, error)
-        };
-        sizes.iter().map(literal).collect()
+            ast::ExprKind::Paren(inner) | ast::ExprKind::Unary(_, inner) => with_room(|| self.is_size(inner)),
+            ast::ExprKind::Binary(_, left, right) | ast::ExprKind::Range(left, right) => {
+                with_room(|| self.is_size(left) && self.is_size(right))
+            }
+            ast::ExprKind::Call { name, arguments, .. } => {
+                ["len", "dim"].contains(&&*name.text) || arguments.iter().all(|each| self.is_size(&each.value))
+            }
+            _ => false,
+        }
     }
 
-    pub(super) fn initial(&mut self, value: &ast::Expr, elem: &Elem) -> Option<Initial> {
+    pub(super) fn local_sizes(&mut self, sizes: &[ast::Size], value: Option<&Initial>) -> Option<Vec<Expr>> {
+        let size = |size: &ast::Size| {
+            let expr = match size {
+                ast::Size::Expr(expr) => expr,
+                ast::Size::Any(span) => return self.refuse(*span, error!(Type, "a local array must say its sizes")),
+            };
+            let size = self.integer(expr)?;
+            let error = match value {
+                _ if matches!(size.kind, ExprKind::Literal(_)) => return Some(size),
+                Some(Initial::List(_) | Initial::Build(_)) => {
+                    error!(Type, "a local array that starts from a list must have literal sizes")
+                        .hint("write the number of the list's items")
+                }
+                _ if self.is_size(expr) => return Some(size),
+                _ => error!(Type, "the size of a local array cannot change while its vertex runs")
+                    .hint("make it of literals, the sizes of fields and fixed fields; then slice off what you need"),
+            };
+            self.refuse(expr.span, error)
+        };
+        sizes.iter().map(size).collect()
+    }
+
+    /// For a local array with so many axes. Within a list there are none.
+    pub(super) fn initial(&mut self, value: &ast::Expr, elem: &Elem, rank: usize) -> Option<Initial> {
         if let ast::ExprKind::List(items) = &value.bare().kind {
-            let items: Vec<_> = items.iter().map(|item| self.initial(item, elem)).collect();
+            let items: Vec<_> = items.iter().map(|item| self.initial(item, elem, 0)).collect();
             return Some(Initial::List(items.into_iter().collect::<Option<_>>()?));
         }
         match self.device_operand(value)? {
             Operand::Array(Array { root: Root::Table(list), indices, .. }) if indices.is_empty() => {
                 Some(self.numbers(*list, elem)).filter(|list| !list.ty.is_error()).map(Initial::Build)
             }
-            Operand::Array(array) => {
-                let error = error!(Type, "a local array starts from a scalar, a list of scalars or a build list");
-                self.refuse(array.span, error.hint("start it from 0, and then move the other array into it with `=`"))
+            other => {
+                let Block { each, rank } = self.fitting_block(other, rank)?;
+                self.settle_scalar(each, elem).map(if rank == 0 { Initial::Scalar } else { Initial::Block })
             }
-            Operand::Scalar(scalar) => self.settle_scalar(scalar, elem).map(Initial::Scalar),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Scalars in device code. Each function gives none once an error has been reported.
 
-use super::{Array, Expr, ExprKind, LocalKind, Operand};
+use super::{Array, Compound, CompoundKind, Expr, ExprKind, LocalKind, Operand};
 use crate::builtins::Maths;
 use crate::check::convert::common_elem;
 use crate::check::operator::Role;
@@ -63,11 +63,18 @@ impl Pass<'_, '_> {
     pub(super) fn as_scalar(&mut self, operand: Operand) -> Option<Expr> {
         match operand {
             Operand::Scalar(scalar) => Some(scalar),
-            Operand::Array(array) => {
-                let error = error!(Type, "expected one element, found {}", array.describe())
-                    .label(array.name.span, "declared here")
-                    .hint("device code computes one element at a time: index it, in a `for` loop");
-                self.refuse(array.span, error)
+            other => {
+                let error = error!(Type, "expected one element, found {}", other.describe());
+                let on_blocks = "index it, reduce it with `sum`, `min` or `max`, or give it to a sub-array with `=`";
+                let error = match &other {
+                    Operand::Array(array) => error.label(array.name.span, "declared here").hint(on_blocks),
+                    Operand::Compound(Compound { ty: super::Type::Range(_), .. }) => {
+                        error.hint("a range slices an array or is walked by `for`, and has `.start` and `.end`")
+                    }
+                    Operand::Compound(_) => error.hint("take it apart, as in `let (a, b) = ...`"),
+                    Operand::Scalar(_) | Operand::Block(_) => error.hint(on_blocks),
+                };
+                self.refuse(other.span(), error)
             }
         }
     }
@@ -90,33 +97,29 @@ impl Pass<'_, '_> {
             ast::ExprKind::Index { base, indices } => {
                 return self.device_index(base, indices, span).map(Array::into_operand);
             }
-            ast::ExprKind::Unary(op, operand) => {
-                let operands = vec![self.scalar(operand)?];
-                self.device_maths(Maths::Unary(*op), operands, span)?
-            }
+            ast::ExprKind::Unary(op, operand) => return self.each_maths(Maths::Unary(*op), [&**operand], span),
             ast::ExprKind::Binary(op, left, right) => {
-                let (left, right) = (self.scalar(left), self.scalar(right));
-                self.device_maths(Maths::Binary(*op), vec![left?, right?], span)?
+                return self.each_maths(Maths::Binary(*op), [&**left, &**right], span);
             }
             ast::ExprKind::If { condition, then, otherwise } => {
                 let (condition, then, otherwise) =
-                    (self.scalar_of(condition, &Elem::BOOL), self.scalar(then), self.scalar(otherwise));
+                    (self.scalar_of(condition, &Elem::BOOL), self.device_operand(then), self.device_operand(otherwise));
+                if let Some(Operand::Compound(_)) = then {
+                    return self.choose_compound(condition?, [then?, otherwise?], span);
+                }
+                let [then, otherwise] = [then, otherwise].map(|arm| self.as_scalar(arm?));
                 let (then, otherwise) = (then?, otherwise?);
                 let elem = common_elem(&then.elem, &otherwise.elem).unwrap_or(then.elem.clone());
                 self.branches_as([condition?, then, otherwise], &elem, span)?
             }
-            ast::ExprKind::Call { name, arguments, style } => self.device_call(name, arguments, *style, span)?,
+            ast::ExprKind::Call { name, arguments, style } => return self.device_call(name, arguments, *style, span),
             ast::ExprKind::Str(_) => {
                 return self.refuse(span, error!(Type, "in device code, text can only be printed"));
             }
-            ast::ExprKind::Range(..) => {
-                return self.refuse(
-                    span,
-                    error!(Stage, "in device code, a range can only be walked by `for`, or slice an array"),
-                );
-            }
-            ast::ExprKind::Tuple(_) | ast::ExprKind::List(_) | ast::ExprKind::Comprehension { .. } => {
-                let error = error!(Stage, "lists and tuples are build values, which device code cannot make")
+            ast::ExprKind::Range(start, end) => return self.device_range(start, end, span).map(Operand::Compound),
+            ast::ExprKind::Tuple(items) => return self.device_tuple(items, span).map(Operand::Compound),
+            ast::ExprKind::List(_) | ast::ExprKind::Comprehension { .. } => {
+                let error = error!(Stage, "a list is a build value, which device code cannot make")
                     .hint("a local array needs its type, as in `let w: f32[3] = [1, 2, 1]`");
                 return self.refuse(span, error);
             }
@@ -139,10 +142,13 @@ impl Pass<'_, '_> {
         let declaration = declared.as_ref().map_or(name, |definition| &definition.name).clone();
         if let Some(Meaning::Device(local)) = declared.map(|definition| definition.meaning) {
             self.resolve(Namespace::Values, name);
-            let (elem, access) = (local.elem, local.access);
+            let access = local.access;
             return Some(match local.kind {
-                LocalKind::Scalar => Operand::Scalar(Expr { kind: ExprKind::Local(local.slot), elem, span }),
-                LocalKind::Array { rank, list } => {
+                LocalKind::Value(super::Type::Scalar(elem)) => {
+                    Operand::Scalar(Expr { kind: ExprKind::Local(local.slot), elem, span })
+                }
+                LocalKind::Value(ty) => Operand::Compound(Compound { kind: CompoundKind::Local(local.slot), ty, span }),
+                LocalKind::Array { elem, rank, list } => {
                     let root = super::Root::Local(local.slot);
                     Array { root, indices: Vec::new(), elem, rank, list, access, name: declaration, span }
                         .into_operand()

@@ -1,14 +1,21 @@
 //! Checks device code, the bodies of vertices and of each `device fn`, into this tree.
 
 mod array;
+mod block;
+mod builtin;
 mod call;
+mod compound;
 mod expression;
 mod statement;
+
+use std::rc::Rc;
+
+pub(super) use compound::is_compound;
 
 use super::tree::{self, FunctionId};
 use crate::builtins::Maths;
 use crate::diagnostic::Code;
-use crate::scalar::Binary;
+use crate::scalar::{Binary, Reduction};
 use crate::source::Span;
 use crate::syntax::ast::Name;
 use crate::types::Elem;
@@ -17,16 +24,25 @@ use crate::types::Elem;
 #[derive(Clone, Debug)]
 pub struct Local {
     pub slot: usize,
-    pub elem: Elem,
     pub kind: LocalKind,
     pub access: Access,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// The type of a value that is held in registers.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    Scalar(Elem),
+    /// With the type of its bounds.
+    Range(Elem),
+    Tuple(Rc<[Type]>),
+}
+
+#[derive(Clone, Debug)]
 pub enum LocalKind {
-    Scalar,
+    Value(Type),
     /// A scalar field is an array of rank 0.
     Array {
+        elem: Elem,
         rank: usize,
         list: bool,
     },
@@ -39,6 +55,8 @@ pub enum Access {
     In,
     Parameter,
     Let,
+    /// A `let` that is worked out from sizes and fixed fields alone.
+    Size,
     Counter,
     Table,
 }
@@ -51,17 +69,16 @@ pub struct Statement {
 
 #[derive(Debug)]
 pub enum StatementKind {
-    /// Without a slot, the value is only computed.
     Let {
-        slot: Option<usize>,
+        pattern: Pattern,
         mutable: bool,
-        value: Expr,
+        value: Operand,
     },
     LetArray {
         slot: usize,
         name: Name,
         elem: Elem,
-        sizes: Vec<tree::Expr>,
+        sizes: Vec<Expr>,
         value: Initial,
     },
     Assign {
@@ -78,6 +95,18 @@ pub enum StatementKind {
         target: Array,
         source: Array,
     },
+    /// Gives a sub-array a block, or a scalar.
+    Compute {
+        target: Array,
+        op: Option<Binary>,
+        value: Expr,
+    },
+    MatmulAdd(Box<[Array; 3]>),
+    /// Assigns a tuple or a range.
+    Unpack {
+        place: Place,
+        value: Operand,
+    },
     If {
         arms: Vec<(Expr, Vec<Statement>)>,
         otherwise: Vec<Statement>,
@@ -93,7 +122,7 @@ pub enum StatementKind {
     },
     Break,
     Continue,
-    Return(Option<Expr>),
+    Return(Option<Operand>),
     Call(Call),
     Print(Vec<Printed>),
     Assert {
@@ -106,10 +135,25 @@ pub enum StatementKind {
     Report(Code, Vec<Printed>),
 }
 
+#[derive(Debug)]
+pub enum Pattern {
+    Slot(usize),
+    Wildcard,
+    Tuple(Vec<Pattern>),
+}
+
+#[derive(Debug)]
+pub enum Place {
+    Local(usize),
+    Element(Array),
+    Tuple(Vec<Place>),
+}
+
 /// The initial value of a local array.
 #[derive(Debug)]
 pub enum Initial {
     Scalar(Expr),
+    Block(Expr),
     List(Vec<Initial>),
     /// A visible build list.
     Build(tree::Expr),
@@ -118,17 +162,36 @@ pub enum Initial {
 /// What a `for` walks.
 #[derive(Debug)]
 pub struct Walk {
-    pub elem: Elem,
-    pub bounds: Bounds,
+    pub range: Compound,
     pub step: Option<Expr>,
     pub reverse: bool,
 }
 
+/// A tuple or a range.
 #[derive(Debug)]
-pub enum Bounds {
+pub struct Compound {
+    pub kind: CompoundKind,
+    pub ty: Type,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum CompoundKind {
+    Tuple(Vec<Operand>),
     Range(Box<[Expr; 2]>),
-    /// The four arguments of `part`, and the call.
-    Part(Box<[Expr; 4]>, Span),
+    /// The four arguments of `part`.
+    Part(Box<[Expr; 4]>),
+    Local(usize),
+    Call(Call),
+    If(Box<Expr>, Box<[Operand; 2]>),
+}
+
+/// An element-wise expression on sub-arrays.
+#[derive(Debug)]
+pub struct Block {
+    /// One element of it.
+    pub each: Expr,
+    pub rank: usize,
 }
 
 #[derive(Debug)]
@@ -137,6 +200,7 @@ pub enum Printed {
     Text(tree::Expr),
     Scalar(Expr),
     Array(Array),
+    Compound(Compound),
 }
 
 #[derive(Debug)]
@@ -162,19 +226,33 @@ pub enum ExprKind {
     Call(Call),
     /// The size of an axis. The first axis of a list field counts its items.
     Dim(Array, Box<Expr>),
+    Measure(RangeMeasure, Box<Compound>),
     WorkerId,
+    TileId,
+    /// Within a block: an element of a sub-array, and a function of such elements.
+    Each(Array),
+    CallEach(Call),
+    /// Of one block or, for `dot`, of the products of two.
+    Reduce(Reduction, Vec<Expr>),
     /// The library's `combine(a, b)`, `prepare(x)` and `identity(T)`, which depend on the vertex's op.
     Combine(Box<[Expr; 2]>),
     Prepare(Box<Expr>),
     Identity,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum RangeMeasure {
+    Start,
+    End,
+    Length,
+}
+
 /// An array, a part of one or, at rank 0, an element.
 #[derive(Debug)]
 pub struct Array {
     pub root: Root,
-    /// Each applies to the first axis that those before it leave.
-    pub indices: Vec<Index>,
+    /// Each with its axis, among those that the indices before it leave.
+    pub indices: Vec<(usize, Index)>,
     pub elem: Elem,
     pub rank: usize,
     /// Whether it is a whole list field, whose items have `rank`.
@@ -194,7 +272,12 @@ pub enum Root {
 #[derive(Debug)]
 pub enum Index {
     At(Expr),
-    Slice { start: Option<Expr>, end: Option<Expr> },
+    Slice {
+        start: Option<Expr>,
+        end: Option<Expr>,
+    },
+    /// By a range that is a value.
+    Within(Compound),
 }
 
 #[derive(Debug)]
@@ -210,4 +293,48 @@ pub struct Call {
 pub enum Operand {
     Scalar(Expr),
     Array(Array),
+    Block(Block),
+    Compound(Compound),
+}
+
+impl Operand {
+    fn span(&self) -> Span {
+        match self {
+            Operand::Scalar(Expr { span, .. })
+            | Operand::Array(Array { span, .. })
+            | Operand::Block(Block { each: Expr { span, .. }, .. })
+            | Operand::Compound(Compound { span, .. }) => *span,
+        }
+    }
+
+    fn describe(&self) -> String {
+        match self {
+            Operand::Scalar(scalar) => format!("one `{}`", scalar.elem.or_default()),
+            Operand::Array(array) => array.describe(),
+            Operand::Block(Block { each, rank }) => {
+                format!("an expression of {}", array::describe(&each.elem.or_default(), *rank, false))
+            }
+            Operand::Compound(compound) => format!("`{}`", compound.ty),
+        }
+    }
+}
+
+impl std::fmt::Display for Type {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Type::Scalar(elem) => elem.or_default().fmt(out),
+            Type::Range(Elem::I32) => out.write_str("range"),
+            Type::Range(elem) => write!(out, "{elem}..{elem}"),
+            Type::Tuple(items) => write!(out, "({})", items.iter().map(Type::to_string).collect::<Vec<_>>().join(", ")),
+        }
+    }
+}
+
+impl std::fmt::Display for LocalKind {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            LocalKind::Value(ty) => ty.fmt(out),
+            LocalKind::Array { elem, .. } => elem.fmt(out),
+        }
+    }
 }

@@ -1,9 +1,11 @@
 //! Statements in device code.
 
-use super::{Access, ExprKind, Local, LocalKind, Operand, Printed, Statement, StatementKind};
-use crate::builtins::{Builtin, Maths, OutputFn};
+use super::array::STORE_IT;
+use super::{Access, ExprKind, LocalKind, Operand, Pattern, Printed, Statement, StatementKind, is_compound};
+use crate::builtins::{Builtin, DeviceFn, Maths, OutputFn};
 use crate::check::call::Callee;
 use crate::check::scope::Namespace;
+use crate::check::tree::Body;
 use crate::check::{BlockKind, Meaning, Mode, Pass, tree};
 use crate::diagnostic::{Code, error};
 use crate::scalar::Operands;
@@ -51,8 +53,14 @@ impl Pass<'_, '_> {
             Written::For { pattern, items, body } => {
                 let walk = self.walk(items);
                 return self.within(BlockKind::Loop, |pass| {
-                    let counter = walk.as_ref().map(|walk| (walk.elem.clone(), LocalKind::Scalar));
-                    let slot = pass.declare_local(pattern, counter, Access::Counter);
+                    let counter = walk.as_ref().and_then(|walk| match &walk.range.ty {
+                        super::Type::Range(elem) => Some(LocalKind::Value(super::Type::Scalar(elem.clone()))),
+                        _ => None,
+                    });
+                    let slot = match pass.declare_local(pattern, counter, Access::Counter) {
+                        Pattern::Slot(slot) => Some(slot),
+                        Pattern::Wildcard | Pattern::Tuple(_) => None,
+                    };
                     let body = pass.device_statements(&body.statements);
                     Some(StatementKind::For { slot, walk: Box::new(walk?), body })
                 });
@@ -60,9 +68,10 @@ impl Pass<'_, '_> {
             Written::Break => return self.check_jump("break", span).then_some(StatementKind::Break),
             Written::Continue => return self.check_jump("continue", span).then_some(StatementKind::Continue),
             Written::Return(value) => {
-                let result = self.check_return(value.is_some(), span)?;
+                self.check_return(value.is_some(), span)?;
                 let Some(value) = value else { return Some(StatementKind::Return(None)) };
-                return Some(StatementKind::Return(Some(self.scalar_of(value, result.tensor_elem()?)?)));
+                let Body::Device { result, .. } = &self.checker.functions.last()?.body else { return None };
+                return Some(StatementKind::Return(Some(self.value_of(value, &result.clone()?)?)));
             }
             Written::Expr { expr, on: None } => return self.device_call_statement(expr),
             Written::Broken { declares, is_function } => {
@@ -92,30 +101,6 @@ impl Pass<'_, '_> {
         self.refuse(span, if is_write { error.replace(span, "<-", "=") } else { error })
     }
 
-    /// Without a type, the names raise no further errors. Gives no slot for `_`.
-    fn declare_local(
-        &mut self,
-        pattern: &ast::Pattern,
-        ty: Option<(Elem, LocalKind)>,
-        access: Access,
-    ) -> Option<usize> {
-        match pattern {
-            ast::Pattern::Wildcard(_) => None,
-            ast::Pattern::Name(name) => {
-                let slot = self.next_local();
-                let local = ty.map(|(elem, kind)| Meaning::Device(Local { slot, elem, kind, access }));
-                self.define(Namespace::Values, name, local.unwrap_or(Meaning::Broken));
-                Some(slot)
-            }
-            ast::Pattern::Tuple(parts, span) => {
-                parts.iter().for_each(|part| _ = self.declare_local(part, None, access));
-                ty.and_then(|_| {
-                    self.refuse(*span, error!(Stage, "device code has no tuples").hint("bind one name at a time"))
-                })
-            }
-        }
-    }
-
     fn device_let(
         &mut self,
         mutable: bool,
@@ -124,41 +109,51 @@ impl Pass<'_, '_> {
         value: &ast::Expr,
     ) -> Option<StatementKind> {
         let access = if mutable { Access::Mutable } else { Access::Let };
-        let declared = ty.map(|ty| self.array_type(ty));
-        if let Some(Some((elem, sizes @ [_, ..]))) = &declared {
-            let name = match pattern {
-                ast::Pattern::Name(name) => name.clone(),
-                ast::Pattern::Wildcard(span) | ast::Pattern::Tuple(_, span) => Name { text: "_".into(), span: *span },
-            };
-            let (checked, value) = (self.local_sizes(sizes), self.initial(value, elem));
-            let slot = self.declare_local(
-                pattern,
-                Some((elem.clone(), LocalKind::Array { rank: sizes.len(), list: false })),
-                access,
-            );
-            return Some(StatementKind::LetArray {
-                slot: slot.unwrap_or_else(|| self.next_local()),
-                name,
-                elem: elem.clone(),
-                sizes: checked?,
-                value: value?,
-            });
-        }
+        let declared = match ty {
+            Some(ty) if is_compound(ty) => Some(self.device_type(ty)),
+            Some(ty) => match self.array_type(ty) {
+                Some((elem, sizes @ [_, ..])) => return self.let_array(pattern, elem, sizes, value, access),
+                scalar => Some(scalar.map(|(elem, _)| super::Type::Scalar(elem))),
+            },
+            None => None,
+        };
+        let access = if !mutable && self.is_size(value) { Access::Size } else { access };
         let mut is_guessed = false;
         let value = match &declared {
-            Some(Some((elem, _))) => self.scalar_of(value, elem),
-            Some(None) => None,
-            None => self.scalar(value).and_then(|open| {
-                is_guessed = open.elem.is_open();
-                self.closed_scalar(open)
+            Some(ty) => ty.as_ref().and_then(|ty| self.value_of(value, ty)),
+            None => self.held_value(value).and_then(|(open, ty)| {
+                is_guessed = matches!(&ty, super::Type::Scalar(elem) if elem.is_open());
+                self.settle_value(open, &ty.or_default())
             }),
         };
-        let elem = declared.flatten().map(|(elem, _)| elem).or(value.as_ref().map(|value| value.elem.clone()));
-        let slot = self.declare_local(pattern, elem.map(|elem| (elem, LocalKind::Scalar)), access);
+        let ty = declared.flatten().or(value.as_ref().and_then(Operand::ty));
+        let checked = self.declare_local(pattern, ty.map(LocalKind::Value), access);
         if let (ast::Pattern::Name(name), true) = (pattern, is_guessed && mutable) {
             self.frame.guessed.extend(self.checker.scope.get(Namespace::Values, &name.text));
         }
-        Some(StatementKind::Let { slot, mutable, value: value? })
+        Some(StatementKind::Let { pattern: checked, mutable, value: value? })
+    }
+
+    fn let_array(
+        &mut self,
+        pattern: &ast::Pattern,
+        elem: Elem,
+        written: &[ast::Size],
+        value: &ast::Expr,
+        access: Access,
+    ) -> Option<StatementKind> {
+        let name = match pattern {
+            ast::Pattern::Name(name) => name.clone(),
+            ast::Pattern::Wildcard(span) | ast::Pattern::Tuple(_, span) => Name { text: "_".into(), span: *span },
+        };
+        let value = self.initial(value, &elem, written.len());
+        let sizes = self.local_sizes(written, value.as_ref());
+        let kind = LocalKind::Array { elem: elem.clone(), rank: written.len(), list: false };
+        let slot = match self.declare_local(pattern, Some(kind), access) {
+            Pattern::Slot(slot) => slot,
+            Pattern::Wildcard | Pattern::Tuple(_) => self.next_local(),
+        };
+        Some(StatementKind::LetArray { slot, name, elem, sizes: sizes?, value: value? })
     }
 
     /// In `let mut s = 0; s += x[i]; y = s` the one mistake is the `0`, where `x` holds floats.
@@ -189,54 +184,57 @@ impl Pass<'_, '_> {
         };
         let scalar = match place {
             Operand::Scalar(scalar) => scalar,
-            Operand::Array(target) => {
-                self.check_writable(target.access, &target.name, span)?;
-                let error = match self.device_operand(value)? {
-                    Operand::Array(source) if op.is_none() && !source.list && !target.list => {
-                        if (&source.elem, source.rank) == (&target.elem, target.rank) {
-                            return Some(StatementKind::Move { target, source });
-                        }
-                        error!(Type, "cannot move {} into {}", source.describe(), target.describe())
-                    }
-                    _ => error!(Type, "{} can only be given another array, whole, with `=`", target.describe()),
-                };
-                return self.refuse(span, error.hint("to compute, write a `for` loop over the elements"));
+            Operand::Array(target) => return self.assign_array(target, op, value, span),
+            Operand::Compound(_) if op.is_none() => {
+                let (place, ty) = self.device_place(target, span)?;
+                return Some(StatementKind::Unpack { place, value: self.value_of(value, &ty)? });
             }
+            Operand::Block(_) => return self.assigned_local(target, span).and(None),
+            Operand::Compound(_) => return self.as_scalar(place).and(None),
         };
         let value = self.scalar(value)?;
         if !op.is_some_and(Binary::is_shift) {
             self.check_guess(target, &scalar.elem, &value)?;
         }
-        let value = match op {
-            None => self.settle_scalar(value, &scalar.elem)?,
-            Some(op) => {
-                let current = super::Expr { kind: ExprKind::WorkerId, elem: scalar.elem.clone(), span: target.span };
-                let ExprKind::Maths(_, mut operands) =
-                    self.device_maths(Maths::Binary(op), vec![current, value], span)?.kind
-                else {
-                    return None;
-                };
-                operands.swap_remove(1)
-            }
+        let value = self.right_side(&scalar.elem, op, value, target.span, span)?;
+        let ExprKind::Element(target) = scalar.kind else {
+            return Some(StatementKind::Assign { slot: self.assigned_local(target, span)?, op, value });
         };
+        self.check_writable(target.access, &target.name, span)?;
+        Some(StatementKind::Store { target, op, value })
+    }
+
+    /// Settles what stands after `=`, or after `+=` and its kin, for a target with these elements.
+    pub(super) fn right_side(
+        &mut self,
+        elem: &Elem,
+        op: Option<Binary>,
+        value: super::Expr,
+        target: Span,
+        span: Span,
+    ) -> Option<super::Expr> {
+        let Some(op) = op else { return self.settle_scalar(value, elem) };
+        let current = super::Expr { kind: ExprKind::WorkerId, elem: elem.clone(), span: target };
+        let ExprKind::Maths(_, mut operands) = self.device_maths(Maths::Binary(op), vec![current, value], span)?.kind
+        else {
+            return None;
+        };
+        Some(operands.swap_remove(1))
+    }
+
+    /// The slot of the `let mut` that a target names.
+    pub(super) fn assigned_local(&mut self, target: &ast::Expr, span: Span) -> Option<usize> {
         let declared = match &target.bare().kind {
             ast::ExprKind::Name(name) => self.checker.scope.get(Namespace::Values, name),
             _ => None,
         };
-        match (scalar.kind, declared.map(|id| self.checker.definitions[id.0].clone())) {
-            (ExprKind::Element(target), _) => {
-                self.check_writable(target.access, &target.name, span)?;
-                Some(StatementKind::Store { target, op, value })
-            }
-            (_, Some(definition)) => {
-                let Meaning::Device(local) = definition.meaning else {
-                    return self.check_writable(Access::Table, &definition.name, span).and(None);
-                };
-                self.check_writable(local.access, &definition.name, span)?;
-                Some(StatementKind::Assign { slot: local.slot, op, value })
-            }
-            _ => self.refuse(span, error!(Type, "only a local, a field or an element of an array can be assigned")),
-        }
+        let Some(definition) = declared.map(|id| self.checker.definitions[id.0].clone()) else {
+            return self.refuse(span, error!(Type, "only a local, a field or a part of an array can be assigned"));
+        };
+        let Meaning::Device(local) = definition.meaning else {
+            return self.check_writable(Access::Table, &definition.name, span).and(None);
+        };
+        self.check_writable(local.access, &definition.name, span).map(|()| local.slot)
     }
 
     fn device_call_statement(&mut self, expr: &ast::Expr) -> Option<StatementKind> {
@@ -251,7 +249,7 @@ impl Pass<'_, '_> {
         match self.callee(name, *style) {
             Callee::Unknown => return None,
             Callee::Function(id, function) => {
-                if let (call, None) = self.function_call(id, &function, arguments, span)? {
+                if let (call, None, _) = self.function_call(id, &function, arguments, span)? {
                     return Some(StatementKind::Call(call));
                 }
             }
@@ -268,6 +266,10 @@ impl Pass<'_, '_> {
                     self.coerce(text, &Type::Str)
                 });
                 return Some(StatementKind::Assert { condition: self.scalar_of(ordered[0]?, &Elem::BOOL)?, message });
+            }
+            Callee::Builtin([(form, signature)]) if form.builtin == Builtin::Device(DeviceFn::MatmulAdd) => {
+                let ordered = self.ordered(name, signature, arguments, span)?;
+                return self.matmul_add([ordered[0]?, ordered[1]?, ordered[2]?]);
             }
             Callee::Builtin(_) | Callee::Cast(_) => _ = self.device_call(name, arguments, *style, span)?,
         }
@@ -300,6 +302,17 @@ impl Pass<'_, '_> {
             None => match self.device_operand(&argument.value)? {
                 Operand::Scalar(scalar) => self.closed_scalar(scalar).map(Printed::Scalar),
                 Operand::Array(array) => Some(Printed::Array(array)),
+                Operand::Block(block) => {
+                    let error = error!(Type, "an expression on sub-arrays cannot be printed as it stands");
+                    self.refuse(block.each.span, error.hint(STORE_IT))
+                }
+                Operand::Compound(compound) => {
+                    let ty = compound.ty.or_default();
+                    let Operand::Compound(settled) = self.settle_value(Operand::Compound(compound), &ty)? else {
+                        return None;
+                    };
+                    Some(Printed::Compound(settled))
+                }
             },
         };
         arguments.iter().map(one).collect::<Vec<_>>().into_iter().collect()

@@ -73,8 +73,8 @@ impl<'a> Profiler<'a> {
 
     /// Has the run count what is needed.
     pub fn equip(&self, options: Options) -> Options {
-        let itemises = self.views.report.is_some();
-        Options { itemises, keeps_timeline: itemises || self.records.trace.is_some(), ..options }
+        let keeps_timeline = self.views.report.is_some() || self.records.trace.is_some();
+        Options { itemises: self.has_views(), keeps_timeline, ..options }
     }
 
     fn summarises(&self) -> bool {

@@ -7,6 +7,7 @@ use indicatif::HumanCount;
 
 use crate::cli::columns::aligned;
 use crate::diagnostic::counted;
+use crate::graph::Split;
 use crate::machine::Spent;
 use crate::message::harmless;
 use crate::profile::{Advice, Baseline, Basis, Earlier, Kind, Profile, Row, Subject, greatest, percent, sum};
@@ -54,7 +55,7 @@ impl<'a> Summary<'a> {
         };
         let heading = self.paint(HEADING, &format!("{title} on {} with {tiles}", target.name));
         let mut sections = vec![format!("{heading}{basis}\n"), self.totals(), self.steps(), self.groups()];
-        sections.extend([self.balance(), self.fullest_tile()]);
+        sections.extend([self.products(), self.balance(), self.fullest_tile()]);
         sections.extend(advice.iter().take(ROWS).map(|advice| self.advice(advice)));
         sections.retain(|section| !section.is_empty());
         sections.join("\n")
@@ -205,7 +206,20 @@ impl<'a> Summary<'a> {
         };
         let rows = entries.iter().take(ROWS).map(line).chain(gone.iter().take(ROWS).map(old_line)).collect();
         let others = entries.len().saturating_sub(ROWS) + gone.len().saturating_sub(ROWS);
-        self.table(heading, rows, 2) + &if others > 0 { format!("and {others} more\n") } else { String::new() }
+        self.table(heading, rows, 2) + &and_more(others)
+    }
+
+    /// The plans of the costliest matrix products.
+    fn products(&self) -> String {
+        let rows = self.profile.ranking().into_iter().map(|number| &self.profile.rows[number]);
+        let plans = rows.flat_map(|row| row.splits.iter().map(move |split| (row, split)));
+        let line = |(row, split): (&Row, &Split)| {
+            let figures = [split.tiles(), split.passes].map(|figure| count(figure as u64));
+            [vec![split.product(), self.place(row.span), format!("{:?}", split.cuts())], figures.into()].concat()
+        };
+        let lines: Vec<Cells> = plans.map(line).collect();
+        let (heading, others) = (["plan of", "at", "grid", "tiles", "passes"], lines.len().saturating_sub(ROWS));
+        self.table(heading.map(String::from).into(), lines.into_iter().take(ROWS).collect(), 3) + &and_more(others)
     }
 
     fn balance(&self) -> String {
@@ -276,6 +290,10 @@ impl<'a> Summary<'a> {
         ]
         .concat()
     }
+}
+
+fn and_more(others: usize) -> String {
+    if others > 0 { format!("and {others} more\n") } else { String::new() }
 }
 
 fn count(figure: u64) -> String {

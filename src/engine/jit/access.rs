@@ -10,7 +10,7 @@ use super::hoist::Plan;
 use super::runtime::{self, Frame};
 use super::translate::{DATA, Translator, type_of};
 use crate::engine::activation::{Binding, WRITTEN};
-use crate::kernel::{ArrayKind, Direction, Element, Instruction, Part, Reg};
+use crate::kernel::{ArrayKind, Direction, Element, Instruction, Part, PartAxis, Reg};
 use crate::scalar::Dtype;
 use crate::tensor::{Dim, Strided, size_of_shape};
 
@@ -79,7 +79,7 @@ impl Translator<'_> {
     fn own_shape(&self, array: usize) -> Option<&[i64]> {
         match &self.kernel.arrays[array].kind {
             ArrayKind::Local { shape } | ArrayKind::Table { shape, .. } => Some(shape),
-            ArrayKind::Field { .. } => None,
+            ArrayKind::Field { .. } | ArrayKind::Spare { .. } => None,
         }
     }
 
@@ -90,6 +90,7 @@ impl Translator<'_> {
     pub fn known_stride(&self, array: usize, axis: usize) -> Option<i64> {
         match self.own_shape(array) {
             Some(shape) => Some(Strided::dense(shape).dims[axis].stride),
+            None if array >= self.kernel.fields => Some(1),
             None => self.variant.last_stride(array).filter(|_| axis + 1 == self.kernel.arrays[array].rank),
         }
     }
@@ -239,9 +240,9 @@ impl Translator<'_> {
 
     /// Whether a move is of one contiguous run, and cannot fault.
     pub fn can_move(&self, to: &Part, from: &Part) -> bool {
-        let is_run = |part: &Part| {
-            let (array, axis) = (part.first.array, part.first.index.len() - 1);
-            axis + 1 == self.kernel.arrays[array].rank && self.known_stride(array, axis) == Some(1)
+        let is_run = |Part { first, axes }: &Part| {
+            matches!(axes[..], [PartAxis { along, step: None, .. }]
+                if along + 1 == first.index.len() && self.known_stride(first.array, along) == Some(1))
         };
         let target = to.first.array;
         is_run(to)
@@ -253,7 +254,7 @@ impl Translator<'_> {
 
     pub fn move_run(&mut self, to: &Part, from: &Part) {
         let (target, source, count) =
-            (self.locate(&to.first, None), self.locate(&from.first, None), self.get(to.count));
+            (self.locate(&to.first, None), self.locate(&from.first, None), self.get(to.axes[0].count));
         let size = self.kernel.arrays[to.first.array].dtype.size();
         let bytes = self.ins().imul_imm_u(count, size as i64);
         let flags = if self.variant.flags(self.kernel, to.first.array) == Flags::Present { count } else { self.int(0) };

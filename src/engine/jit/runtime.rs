@@ -13,6 +13,7 @@ pub(super) struct Frame<'f, 'a> {
     pub bindings: *const Binding<'a>,
     pub dims: *const Dim,
     pub worker: u64,
+    pub tile: u64,
     pub allowance: u64,
     /// The code stores its count here before it calls out or returns.
     pub slots: u64,
@@ -45,6 +46,7 @@ impl Code {
             bindings: activation.bindings.as_ptr(),
             dims: activation.dims.as_ptr(),
             worker: activation.worker,
+            tile: activation.tile(),
             allowance: activation.terms.allowance,
             slots: 0,
             stopped: false,

@@ -299,7 +299,11 @@ impl<'a> Translator<'a> {
             }
             Instruction::Move { to, from } if self.can_move(to, from) => self.move_run(to, from),
             Instruction::Fill { array, value } if self.can_fill(*array) => self.fill(*array, *value),
-            Instruction::Copy { .. } | Instruction::Move { .. } | Instruction::Fill { .. } | Instruction::Report(_) => {
+            Instruction::Copy { .. }
+            | Instruction::Move { .. }
+            | Instruction::MatmulAdd(_)
+            | Instruction::Fill { .. }
+            | Instruction::Report(_) => {
                 let faulted = self.interpret(instruction);
                 self.leave_if(faulted);
             }
@@ -317,9 +321,10 @@ impl<'a> Translator<'a> {
                 self.add_slots(slots);
                 self.itemise(*payer, slots);
             }
-            Instruction::ChargeBy { slots } => {
+            Instruction::ChargeBy { slots, payer } => {
                 let slots = self.get(*slots);
                 self.add_slots(slots);
+                payer.iter().for_each(|&payer| self.itemise(payer, slots));
             }
             Instruction::If { condition, then, otherwise }
                 if then.is_empty()
@@ -409,9 +414,10 @@ impl<'a> Translator<'a> {
                 let [first, end] = [array, array + 1].map(|index| self.fixed(firsts, 8 * index));
                 self.ins().isub(end, first)
             }
-            V::WorkerId => {
-                let worker = self.fixed(self.frame, offset_of!(Frame, worker));
-                self.ins().ireduce(types::I32, worker)
+            V::WorkerId | V::TileId => {
+                let field = if value == V::TileId { offset_of!(Frame, tile) } else { offset_of!(Frame, worker) };
+                let id = self.fixed(self.frame, field);
+                self.ins().ireduce(types::I32, id)
             }
             V::PartStart(arguments) => {
                 let arguments = arguments.map(|reg| self.get(reg));

@@ -2,11 +2,13 @@
 //! would hold it back. Each gives the same bits as the kernel that it stands for, or declines.
 
 mod halves;
+mod matmul;
 mod reduce;
 mod reductions;
 mod rows;
 
 pub(super) use halves::run as run_halves;
+pub(super) use matmul::{Matrices, Matrix};
 pub(super) use reduce::Reducer;
 pub use reductions::Reductions;
 
