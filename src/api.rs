@@ -201,6 +201,10 @@ impl Host for Collector {
         files::read(path, most)
     }
 
+    fn open(&mut self, path: &Path) -> io::Result<Box<dyn files::Seekable>> {
+        files::open(path)
+    }
+
     fn write(&mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         files::replace(path, bytes)
     }

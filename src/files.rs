@@ -1,7 +1,7 @@
 //! Real files: read within this computer's memory, and replaced whole or not at all.
 
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, BufReader, Cursor, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -31,15 +31,36 @@ impl Write for Kept {
     }
 }
 
+/// An open file, of which any part can be read without the rest.
+pub trait Seekable: Read + Seek {}
+
+impl<T: Read + Seek> Seekable for T {}
+
 /// No more than `most` bytes of a file.
 pub fn read(path: &Path, most: u64) -> io::Result<Vec<u8>> {
-    let (file, mut bytes) = (fs::File::open(path)?, Kept::default());
+    let file = fs::File::open(path)?;
     let length = file.metadata()?.len().min(most);
+    read_all(file.take(most), length)
+}
+
+/// Makes room for `length` bytes at once, and reads on to the end.
+pub fn read_all(mut reader: impl Read, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Kept::default();
     bytes.reserve(length as usize)?;
-    (&file).take(length).read_to_end(&mut bytes.0)?;
+    reader.by_ref().take(length).read_to_end(&mut bytes.0)?;
     // A device or a pipe has no length, and may have no end.
-    io::copy(&mut file.take(most - length), &mut bytes)?;
+    io::copy(&mut reader, &mut bytes)?;
     Ok(bytes.0)
+}
+
+/// A device or a pipe cannot seek, so it is read whole.
+pub fn open(path: &Path) -> io::Result<Box<dyn Seekable>> {
+    let file = fs::File::open(path)?;
+    let metadata = file.metadata()?;
+    if metadata.is_file() && metadata.len() > 0 {
+        return Ok(Box::new(BufReader::new(file)));
+    }
+    Ok(Box::new(Cursor::new(read_all(file, 0)?)))
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -6,11 +6,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use crate::diagnostic::{Diagnostic, Result, bail, error};
+use crate::files::Seekable;
 use crate::limits::SOURCE_BYTES;
 
 pub trait Host: Send {
     /// It need not go on past `most` bytes.
     fn read(&mut self, path: &Path, most: u64) -> io::Result<Vec<u8>>;
+
+    /// For reading parts of a file. A host of real files should not read the rest.
+    fn open(&mut self, path: &Path) -> io::Result<Box<dyn Seekable>> {
+        Ok(Box::new(io::Cursor::new(self.read(path, u64::MAX)?)))
+    }
 
     /// Replaces the file whole, or not at all.
     fn write(&mut self, path: &Path, bytes: &[u8]) -> io::Result<()>;

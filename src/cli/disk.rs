@@ -45,6 +45,10 @@ impl<W: Write + Send> Host for Disk<W> {
         files::read(path, most)
     }
 
+    fn open(&mut self, path: &Path) -> io::Result<Box<dyn files::Seekable>> {
+        files::open(path)
+    }
+
     fn write(&mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         replace_file(path, bytes)
     }

@@ -1,16 +1,23 @@
-//! Arrays to and from the bytes of `.npy`, `.npz` and text files. Touches no file system: a path only gives the
-//! format, and a name for messages.
+//! Arrays to and from the bytes of `.npy`, `.npz`, `.safetensors` and text files. Touches no file system: a path only
+//! gives the format, and a name for messages.
 
+mod binary;
+mod members;
 mod npy;
 mod npz;
+mod safetensors;
 #[cfg(test)]
 mod tests;
 mod text;
 mod value;
 
+use std::fmt::Display;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use crate::diagnostic::{Result, bail, error};
+use crate::diagnostic::{Diagnostic, Result, bail, error};
+use crate::files::read_all;
+use crate::host::{file_error, reason};
 use crate::scalar::{Dtype, Elements};
 
 /// Elements in row-major order.
@@ -31,18 +38,25 @@ pub struct Options<'a> {
     pub skip: i64,
 }
 
-/// Reads the contents of the file `path` as elements of `dtype`.
-pub fn decode(path: &Path, bytes: &[u8], dtype: Dtype, options: &Options) -> Result<Array> {
+/// Reads the contents of the file `path` as elements of `dtype`. Of an archive it reads only the list of members, and
+/// the one that is asked for.
+pub fn decode(path: &Path, mut contents: impl Read + Seek, dtype: Dtype, options: &Options) -> Result<Array> {
     let file = format!("`{}`", path.display());
     let Some(format) = Format::of(path) else {
         return Err(error!(Io, "cannot tell the format of {file} from its name")
-            .hint("`load` reads `.npy`, `.npz`, `.csv`, `.tsv` and `.txt` files"));
+            .hint("`load` reads `.npy`, `.npz`, `.safetensors`, `.csv`, `.tsv` and `.txt` files"));
     };
     options.check(&file, format)?;
+    let unread = |cause: io::Error| file_error("read", path, &cause);
+    let length = contents.seek(SeekFrom::End(0)).map_err(unread)?;
+    contents.rewind().map_err(unread)?;
     match format {
-        Format::Npy => npy::decode(&file, bytes, bytes.len() as u64, dtype),
-        Format::Npz => npz::decode(&file, bytes, dtype, options.member),
-        Format::Csv | Format::OtherText => text::decode(&file, bytes, dtype, options),
+        Format::Npy => npy::decode(&file, contents, length, dtype),
+        Format::Npz => npz::decode(&file, contents, length, dtype, options.member),
+        Format::Safetensors => safetensors::decode(&file, contents, length, dtype, options.member),
+        Format::Csv | Format::OtherText => {
+            text::decode(&file, &read_all(contents, length).map_err(unread)?, dtype, options)
+        }
     }
 }
 
@@ -73,6 +87,7 @@ pub fn encode(path: &Path, array: &Array) -> Result<Vec<u8>> {
 enum Format {
     Npy,
     Npz,
+    Safetensors,
     Csv,
     /// Read as `Csv` is, but never written.
     OtherText,
@@ -83,6 +98,7 @@ impl Format {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "npy" => Some(Format::Npy),
             "npz" => Some(Format::Npz),
+            "safetensors" => Some(Format::Safetensors),
             "csv" => Some(Format::Csv),
             "tsv" | "txt" => Some(Format::OtherText),
             _ => None,
@@ -92,11 +108,14 @@ impl Format {
 
 impl Options<'_> {
     fn check(&self, file: &str, format: Format) -> Result<()> {
-        if !self.member.is_empty() && format != Format::Npz {
-            return Err(error!(Argument, "`name` picks a member of a `.npz` archive, and {file} is not one")
-                .hint("leave out `name`; the columns of a text file are picked by number, as in `columns = [0, 2]`"));
+        if !self.member.is_empty() && !matches!(format, Format::Npz | Format::Safetensors) {
+            return Err(error!(
+                Argument,
+                "`name` picks a member of a `.npz` or `.safetensors` file, and {file} is neither"
+            )
+            .hint("leave out `name`; the columns of a text file are picked by number, as in `columns = [0, 2]`"));
         }
-        if matches!(format, Format::Npy | Format::Npz) && (self.columns.is_some() || self.skip != 0) {
+        if !matches!(format, Format::Csv | Format::OtherText) && (self.columns.is_some() || self.skip != 0) {
             let option = if self.columns.is_some() { "columns" } else { "skip" };
             return Err(error!(Argument, "`{option}` is for text files, and {file} is not one")
                 .hint("load the whole array and take a slice of it"));
@@ -117,14 +136,25 @@ impl Options<'_> {
 
 /// A piece of a file, in backquotes, cut short and with nothing in it that a terminal would obey or hide.
 fn quoted(text: &str) -> String {
-    const LONGEST: usize = 40;
+    quoted_up_to(text, 40)
+}
+
+fn quoted_up_to(text: &str, longest: usize) -> String {
     let mut shown = String::new();
-    for (index, character) in text.chars().take(LONGEST + 1).enumerate() {
+    for (index, character) in text.chars().take(longest + 1).enumerate() {
         match character {
-            _ if index == LONGEST => shown.push_str("..."),
+            _ if index == longest => shown.push_str("..."),
             '"' | '\'' | '\\' => shown.push(character),
             _ => shown.extend(character.escape_debug()),
         }
     }
     format!("`{shown}`")
+}
+
+fn damaged(file: &str, fault: impl Display) -> Box<Diagnostic> {
+    error!(Io, "{file} is damaged: {fault}").hint("save or copy it again")
+}
+
+fn unreadable(file: &str, cause: &io::Error) -> Box<Diagnostic> {
+    damaged(file, reason(cause))
 }

@@ -19,7 +19,7 @@ pub fn shown(result: Result<Array>) -> String {
 }
 
 fn load(name: &str, bytes: &[u8], dtype: Dtype) -> Result<Array> {
-    decode(Path::new(name), bytes, dtype, &Options::default())
+    decode(Path::new(name), Cursor::new(bytes), dtype, &Options::default())
 }
 
 fn array(dtype: Dtype, shape: &[i64], bits: impl Fn(usize) -> u64) -> Array {
@@ -106,7 +106,9 @@ fn archives_give_the_member_asked_for() {
     let (one, two) = (npy("|u1", "False", "(1,)", &[1]), npy("|u1", "False", "(1,)", &[2]));
     for (method, zip64) in [(Stored, false), (Stored, true), (Deflated, false), (Deflated, true)] {
         let bytes = npz(method, zip64, &[("a", &one), ("b", &two)]);
-        let member = |member| shown(decode(Path::new("x.NPZ"), &bytes, U8, &Options { member, ..Options::default() }));
+        let member = |member| {
+            shown(decode(Path::new("x.NPZ"), Cursor::new(&bytes), U8, &Options { member, ..Options::default() }))
+        };
         assert_eq!([member("a"), member("b"), member("b.npy")], ["[1] 1", "[1] 2", "[1] 2"]);
         assert_eq!(member("c"), "io: `x.NPZ` has no member `c`; it holds `a`, `b`");
         assert_eq!(member(""), "io: `x.NPZ` holds 2 arrays: `a`, `b`");
@@ -132,6 +134,105 @@ fn damaged_archives_are_refused() {
     }
 }
 
+/// Each tensor has a name, a type, a shape and its offsets.
+fn safetensors(tensors: &[(&str, &str, &str, [u64; 2])], data: &[u8]) -> Vec<u8> {
+    let entries = tensors.iter().map(|(name, code, shape, offsets)| {
+        format!(r#""{name}":{{"dtype":"{code}","shape":{shape},"data_offsets":{offsets:?}}}"#)
+    });
+    let header = format!("{{{}}}", entries.collect::<Vec<_>>().join(","));
+    [&(header.len() as u64).to_le_bytes(), header.as_bytes(), data].concat()
+}
+
+#[test]
+fn safetensors_elements_are_converted() {
+    for (code, data, dtype, expected) in [
+        ("BF16", &[0xc0, 0x3f][..], F32, "[1] 1.5"),
+        ("BF16", &[0xc0, 0xbf], F16, "[1] -1.5"),
+        ("BF16", &[0x40, 0x40], U8, "[1] 3"),
+        ("BF16", &[0x80, 0x7f], F16, "[1] inf"),
+        ("BF16", &[0x80, 0x47], F16, "holds 65536.0 at [0], which does not fit in `f16`"),
+        ("F32", &65519f32.to_le_bytes(), F16, "[1] 65504.0"),
+        ("F32", &65520f32.to_le_bytes(), F16, "holds 65520.0 at [0], which does not fit in `f16`"),
+        ("BOOL", &[7], Bool, "[1] true"),
+        ("F8_E4M3", &[0], F32, "holds elements of type `F8_E4M3`, which cannot be loaded"),
+    ] {
+        let bytes = safetensors(&[("a", code, "[1]", [0, data.len() as u64])], data);
+        let result = shown(load("x.safetensors", &bytes, dtype));
+        assert_eq!(result.trim_start_matches("io: member `a` of `x.safetensors` "), expected);
+    }
+}
+
+#[test]
+fn damaged_safetensors_are_refused() {
+    let unclear = "is damaged: its header does not describe its tensors";
+    let one = |shape, offsets| safetensors(&[("a", "U8", shape, offsets)], &[1, 2]);
+    let sound = one("[2]", [0, 2]);
+    for (bytes, expected) in [
+        (sound[..5].to_vec(), "it ends after 5 bytes, inside its header"),
+        (sound[..20].to_vec(), "it ends after 20 bytes, inside its header"),
+        (sound[..sound.len() - 1].to_vec(), "its tensors need 2 bytes of data, and it holds 1"),
+        ([&sound[..], &[0]].concat(), "its tensors need 2 bytes of data, and it holds 3"),
+        (b"version https://git-lfs".to_vec(), "does not start as a `.safetensors` file does"),
+        (b"\x02\0\0\0\0\0\0\0{[".to_vec(), unclear),
+        (safetensors(&[], &[]), "holds no arrays"),
+        (safetensors(&[("a", "U8", "[2]", [0, 2]), ("b", "U8", "[1]", [1, 2])], &[1, 2]), unclear),
+        (one("[3]", [0, 2]), unclear),
+        (one("[2]", [2, 0]), unclear),
+        (one("[-2]", [0, 2]), unclear),
+        (one("[9000000000, 9000000000]", [0, 2]), unclear),
+        (one("[9000000000]", [0, 9_000_000_000]), "its tensors need 9000000000 bytes of data, and it holds 2"),
+        (safetensors(&[("a", "U8", "[0, 18446744073709551615]", [0, 0])], &[]), "which no file can hold"),
+    ] {
+        let result = shown(load("x.safetensors", &bytes, U8));
+        assert!(result.starts_with("io: ") && result.ends_with(expected), "{result}");
+    }
+}
+
+#[test]
+fn floats_convert_in_blocks_as_they_do_one_by_one() {
+    let halves = array(F16, &[1 << 16], |index| index as u64);
+    let as_singles = load("a.npy", &encode(Path::new("a.npy"), &halves).unwrap(), F32).unwrap();
+    let same = |a: Scalar, b: f64| a.to_float().to_bits() == b.to_bits() || a.to_float().is_nan() && b.is_nan();
+    assert!(as_singles.elements.iter().zip(halves.elements.iter()).all(|(a, b)| same(a, b.to_float())));
+
+    // A quarter of these lie halfway between two f16s.
+    let singles = array(F32, &[140_000], |index| 0x3600_0000 + ((index as u64) << 11));
+    let as_halves = load("a.npy", &encode(Path::new("a.npy"), &singles).unwrap(), F16).unwrap();
+    let rounded = singles.elements.iter().map(|single| Scalar::from_float(F16, single.to_float()));
+    assert!(as_halves.elements.iter().eq(rounded));
+}
+
+/// Counts the bytes that are read.
+struct Counting<'a>(Cursor<&'a [u8]>, usize);
+
+impl Read for Counting<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|count| self.1 += count)
+    }
+}
+
+impl Seek for Counting<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
+    }
+}
+
+#[test]
+fn a_member_is_read_without_the_others() {
+    let data = vec![7; 1_000_001];
+    let members = [npy("|u1", "False", "(1000000,)", &data[1..]), npy("|u1", "False", "(1,)", &[7])];
+    let tensors = [("large", "U8", "[1000000]", [0, 1_000_000]), ("small", "U8", "[1]", [1_000_000, 1_000_001])];
+    for (name, bytes) in [
+        ("x.npz", npz(Stored, false, &[("large", &members[0]), ("small", &members[1])])),
+        ("x.safetensors", safetensors(&tensors, &data)),
+    ] {
+        let mut file = Counting(Cursor::new(&bytes), 0);
+        let options = Options { member: "small", ..Options::default() };
+        assert_eq!(shown(decode(Path::new(name), &mut file, U8, &options)), "[1] 7");
+        assert!(file.1 < 10_000, "{} bytes of {name} were read", file.1);
+    }
+}
+
 #[test]
 fn names_and_options_must_suit_the_format() {
     for (name, member, columns, skip, expected) in [
@@ -140,11 +241,12 @@ fn names_and_options_must_suit_the_format() {
         ("a.npy", "x", None, 0, "argument"),
         ("a.npy", "", None, 1, "argument"),
         ("a.npz", "", Some(&[0][..]), 0, "argument"),
+        ("a.safetensors", "", None, 1, "argument"),
         ("a.csv", "", None, -1, "argument"),
         ("a.csv", "", Some(&[-1]), 0, "argument"),
         ("a.csv", "", Some(&[]), 0, "argument"),
     ] {
-        let error = decode(Path::new(name), b"1", U8, &Options { member, columns, skip }).unwrap_err();
+        let error = decode(Path::new(name), Cursor::new(b"1"), U8, &Options { member, columns, skip }).unwrap_err();
         assert_eq!(error.code.name(), expected, "{}", error.message);
     }
     let refusal = |name, rank| check_writable(Path::new(name), rank).err().map(|error| error.code.name());

@@ -1,5 +1,6 @@
 //! The readers of data files.
 
+use std::io::Cursor;
 use std::path::Path;
 
 use crate::data::{Array, Options, decode, encode};
@@ -13,6 +14,7 @@ pub fn data(bytes: &[u8]) -> bool {
     let (name, choices) = match bytes {
         [0x93, ..] => ("a.npy", vec![plain]),
         [b'P', b'K', ..] => ("a.npz", vec![plain, Options { member: "a", ..plain }]),
+        [_, _, _, _, 0, 0, 0, 0, ..] => ("a.safetensors", vec![plain, Options { member: "a", ..plain }]),
         _ => ("a.csv", vec![plain, Options { skip: 1, ..plain }, Options { columns: Some(&[2, 0]), ..plain }]),
     };
     let mut is_accepted = false;
@@ -30,7 +32,7 @@ pub fn data(bytes: &[u8]) -> bool {
 }
 
 fn load(name: &str, bytes: &[u8], dtype: Dtype, options: &Options) -> Option<Array> {
-    match decode(Path::new(name), bytes, dtype, options) {
+    match decode(Path::new(name), Cursor::new(bytes), dtype, options) {
         Ok(array) => {
             assert_eq!(array.shape.iter().product::<i64>(), array.elements.len() as i64);
             Some(array)

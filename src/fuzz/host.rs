@@ -19,6 +19,7 @@ impl Host for Sandbox {
             Some("csv" | "tsv" | "txt") => b"1,2,3\n4,5,6\n",
             Some("npy") => include_bytes!("../../tests/golden/data/npy_int32.npy"),
             Some("npz") => include_bytes!("../../tests/golden/data/npz_stored.npz"),
+            Some("safetensors") => include_bytes!("../../tests/golden/data/safetensors_one.safetensors"),
             _ => return Err(io::ErrorKind::NotFound.into()),
         };
         Ok(bytes.to_vec())

@@ -87,7 +87,7 @@ fn formatting_keeps_any_program_and_its_comments() {
 
 #[test]
 fn any_bytes_give_an_array_or_an_error() {
-    try_changed(&["npy", "npz", "csv", "tsv", "txt"], 30, damage, data);
+    try_changed(&["npy", "npz", "safetensors", "csv", "tsv", "txt"], 30, damage, data);
 }
 
 #[test]

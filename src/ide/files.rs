@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use rustc_hash::FxHashMap;
 
-use crate::files::identity;
+use crate::files::{self, Seekable, identity};
 use crate::host::Host;
 use crate::source::{Source, Sources, Span};
 
@@ -23,13 +23,14 @@ pub struct Files {
     pub found_too_large: bool,
 }
 
-impl Host for Files {
-    fn read(&mut self, path: &Path, _: u64) -> io::Result<Vec<u8>> {
+impl Files {
+    /// The text of a file that is open in the editor, or none for one that may be read from the disk.
+    fn ask(&mut self, path: &Path) -> io::Result<Option<Vec<u8>>> {
         let identity = identity(path);
         let open = self.open.get(&identity);
         self.asked.push(identity);
         if let Some(text) = open {
-            return Ok(text.as_bytes().to_vec());
+            return Ok(Some(text.as_bytes().to_vec()));
         }
         let metadata = fs::metadata(path)?;
         // A pipe may never end, and standard input carries the editor's messages.
@@ -40,7 +41,20 @@ impl Host for Files {
             self.found_too_large = true;
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        fs::read(path)
+        Ok(None)
+    }
+}
+
+impl Host for Files {
+    fn read(&mut self, path: &Path, _: u64) -> io::Result<Vec<u8>> {
+        self.ask(path)?.map_or_else(|| fs::read(path), Ok)
+    }
+
+    fn open(&mut self, path: &Path) -> io::Result<Box<dyn Seekable>> {
+        match self.ask(path)? {
+            Some(text) => Ok(Box::new(io::Cursor::new(text))),
+            None => files::open(path),
+        }
     }
 
     fn write(&mut self, _: &Path, _: &[u8]) -> io::Result<()> {

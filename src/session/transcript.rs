@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::prompt::Prompt;
 use super::{Options, Session};
 use crate::check::tree::{Statement, StatementKind};
+use crate::files::Seekable;
 use crate::host::Host;
 use crate::source::{Source, Span};
 use crate::syntax::{Token, TokenKind, tokens};
@@ -106,6 +107,10 @@ struct Quiet<'a, H>(&'a mut H);
 impl<H: Host> Host for Quiet<'_, H> {
     fn read(&mut self, path: &Path, most: u64) -> io::Result<Vec<u8>> {
         self.0.read(path, most)
+    }
+
+    fn open(&mut self, path: &Path) -> io::Result<Box<dyn Seekable>> {
+        self.0.open(path)
     }
 
     fn write(&mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -136,14 +136,13 @@ impl Builder<'_> {
 
     fn load(&mut self, arguments: &Arguments) -> Result<View> {
         let (dtype, path) = (arguments[0].dtype(), self.file(arguments, 1, false)?);
-        let bytes =
-            self.build.host.read(&path, u64::MAX).map_err(|cause| {
-                file_error("read", &path, &cause).hint("a path is relative to the file that names it")
-            })?;
+        let opened = self.build.host.open(&path);
+        let contents = opened
+            .map_err(|cause| file_error("read", &path, &cause).hint("a path is relative to the file that names it"))?;
         let columns = arguments.get(3).map(Value::ints);
         let options =
             data::Options { member: arguments[2].str(), columns: columns.as_deref(), skip: arguments[4].int() };
-        let array = data::decode(&path, &bytes, dtype, &options)?;
+        let array = data::decode(&path, contents, dtype, &options)?;
         self.add_constant(arguments.name, dtype, &array.shape, Recipe::Given(Arc::new(array.elements)), arguments.span)
     }
 

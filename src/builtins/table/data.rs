@@ -47,7 +47,7 @@ chapter! { "Constants and data", DataFn in Data:
         "A constant of members of `r`, each chosen by an output of SplitMix64 modulo `len(r)`."
         "print(max(random_int(i32, 1000, 1..7)))  // 6";
     Load "load(t: type<T>, path: str, name: str = \"\", columns?: list<int>, skip: int = 0) -> tensor<T>"
-        "A constant from a `.npy`, `.npz` (the member `name`), `.csv`, `.tsv` or `.txt` file. In a text file, `columns` picks columns and `skip` passes over lines."
+        "A constant from a `.npy`, `.npz`, `.safetensors`, `.csv`, `.tsv` or `.txt` file. `name` picks a member of a `.npz` or `.safetensors` file, and only that member is read. In a text file, `columns` picks columns and `skip` passes over lines."
         "print(load(i32, \"table.csv\", columns = [1]))  // [2, 4]";
     ToList "to_list(c: tensor<T>) -> list<A>"
         "A constant's elements in row-major order, as build values: `int`, `float` or `bool`. Any view of constants will do."

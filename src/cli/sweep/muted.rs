@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::cli::disk::Disk;
+use crate::files::Seekable;
 use crate::host::{Gauge, Host};
 
 pub struct Muted {
@@ -24,6 +25,10 @@ impl Muted {
 impl Host for Muted {
     fn read(&mut self, path: &Path, most: u64) -> io::Result<Vec<u8>> {
         self.disk.read(path, most)
+    }
+
+    fn open(&mut self, path: &Path) -> io::Result<Box<dyn Seekable>> {
+        self.disk.open(path)
     }
 
     fn write(&mut self, path: &Path, _: &[u8]) -> io::Result<()> {

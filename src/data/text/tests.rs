@@ -1,3 +1,4 @@
+use std::io::Cursor;
 use std::path::Path;
 
 use crate::data::tests::shown;
@@ -5,7 +6,7 @@ use crate::data::{Options, decode};
 use crate::scalar::Dtype::{self, *};
 
 fn load(text: &str, dtype: Dtype, columns: Option<&[i64]>, skip: i64) -> String {
-    shown(decode(Path::new("t.csv"), text.as_bytes(), dtype, &Options { member: "", columns, skip }))
+    shown(decode(Path::new("t.csv"), Cursor::new(text), dtype, &Options { member: "", columns, skip }))
 }
 
 #[test]
@@ -39,7 +40,7 @@ fn ordinary_files_give_the_clean_result() {
 
 #[test]
 fn utf16_needs_its_mark_and_a_header_may_be_in_any_encoding() {
-    let load = |bytes: &[u8]| shown(decode(Path::new("t.TXT"), bytes, U8, &Options::default()));
+    let load = |bytes: &[u8]| shown(decode(Path::new("t.TXT"), Cursor::new(bytes), U8, &Options::default()));
     assert_eq!(load(b"\xff\xfe1\0\t\x002\0"), "[1, 2] 1 2");
     assert_eq!(load(b"\xfe\xff\x001\0\t\x002"), "[1, 2] 1 2");
     assert_eq!(load(b"L\xe4nge\n7\n"), "[1] 7");
@@ -151,7 +152,7 @@ fn columns_and_skip_choose_what_is_read() {
 
 #[test]
 fn hints_give_the_argument_to_write() {
-    let hint = |text: &str| decode(Path::new("t.csv"), text.as_bytes(), F32, &Options::default()).unwrap_err().hint;
+    let hint = |text: &str| decode(Path::new("t.csv"), Cursor::new(text), F32, &Options::default()).unwrap_err().hint;
     assert!(hint("Rain\n\ntown,2023\n1,10").unwrap().contains("`skip = 3`"));
     assert!(hint("2024\nx,y\n1,10").unwrap().contains("`skip = 1`"));
     assert!(hint("x,kind,y\n1,red,2").unwrap().contains("`columns = [0, 2]`"));

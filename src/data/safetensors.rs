@@ -1,0 +1,83 @@
+//! The `.safetensors` format: the length of a header, that header in JSON, which the `safetensors` crate reads and
+//! checks, and then the elements of each tensor, little-endian and in row-major order.
+
+use std::io::{Read, Seek, SeekFrom};
+
+use safetensors::Dtype as Code;
+use safetensors::tensor::Metadata;
+
+use super::binary::{Encoding, Stored, is_addressable};
+use super::{Array, damaged, members, quoted_up_to, unreadable};
+use crate::diagnostic::{Result, counted, error};
+use crate::scalar::{Dtype, zeroed};
+
+/// The format allows no longer header.
+const LONGEST_HEADER: u64 = 100_000_000;
+
+/// Each code of the format that can be read.
+const TYPES: [(Code, Stored); 13] = [
+    (Code::BOOL, Stored::Element(Dtype::Bool)),
+    (Code::I8, Stored::Element(Dtype::I8)),
+    (Code::U8, Stored::Element(Dtype::U8)),
+    (Code::I16, Stored::Element(Dtype::I16)),
+    (Code::U16, Stored::Element(Dtype::U16)),
+    (Code::I32, Stored::Element(Dtype::I32)),
+    (Code::U32, Stored::Element(Dtype::U32)),
+    (Code::I64, Stored::Element(Dtype::I64)),
+    (Code::U64, Stored::Element(Dtype::U64)),
+    (Code::F16, Stored::Element(Dtype::F16)),
+    (Code::F32, Stored::Element(Dtype::F32)),
+    (Code::BF16, Stored::Bf16),
+    (Code::F64, Stored::F64),
+];
+
+pub fn decode(file: &str, mut reader: impl Read + Seek, length: u64, dtype: Dtype, member: &str) -> Result<Array> {
+    let (header, data_start) = read_header(file, &mut reader, length)?;
+    let tensors = header.tensors();
+    let mut names: Vec<&str> = tensors.keys().map(String::as_str).collect();
+    names.sort_unstable();
+    let (index, file) = members::find(file, &names, member)?;
+    let tensor = tensors[names[index]];
+
+    let Some(&(_, stored)) = TYPES.iter().find(|(code, _)| *code == tensor.dtype) else {
+        return Err(error!(Io, "{file} holds elements of type `{}`, which cannot be loaded", tensor.dtype)
+            .hint("convert the tensor to `F32`, `F16` or `BF16`, and save it again"));
+    };
+    let shape: Option<Vec<i64>> = tensor.shape.iter().map(|&size| size.try_into().ok()).collect();
+    let Some(shape) = shape.filter(|shape| is_addressable(shape)) else {
+        return Err(damaged(&file, format!("its header claims the shape {:?}, which no file can hold", tensor.shape)));
+    };
+    let start = data_start + tensor.data_offsets.0 as u64;
+    reader.seek(SeekFrom::Start(start)).map_err(|cause| unreadable(&file, &cause))?;
+    Encoding { shape, stored, swapped: cfg!(target_endian = "big"), column_major: false }.read(
+        &file,
+        &mut reader,
+        dtype,
+    )
+}
+
+/// Also gives where the header ends. Its tensors fill the rest of the file, without a gap or an overlap.
+fn read_header(file: &str, reader: &mut impl Read, length: u64) -> Result<(Metadata, u64)> {
+    let cut_short = || damaged(file, format!("it ends after {}, inside its header", counted(length, "byte")));
+    let mut prefix = [0; 8];
+    let after_prefix = length.checked_sub(prefix.len() as u64).ok_or_else(cut_short)?;
+    reader.read_exact(&mut prefix).map_err(|cause| unreadable(file, &cause))?;
+    let text_length = u64::from_le_bytes(prefix);
+    if text_length > LONGEST_HEADER {
+        return Err(error!(Io, "{file} does not start as a `.safetensors` file does")
+            .note(format!("it starts with {}", quoted_up_to(&String::from_utf8_lossy(&prefix), prefix.len())))
+            .hint("download it again, since a web page or a Git LFS pointer may stand in its place"));
+    }
+    let available = after_prefix.checked_sub(text_length).ok_or_else(cut_short)?;
+    let mut text = zeroed(text_length as usize)?;
+    reader.read_exact(&mut text).map_err(|cause| unreadable(file, &cause))?;
+    let header: Metadata = serde_json::from_slice(&text).map_err(|cause| {
+        let cause = cause.to_string().replace('`', "'");
+        damaged(file, "its header does not describe its tensors").note(quoted_up_to(&cause, 200))
+    })?;
+    if header.data_len() as u64 != available {
+        let needed = counted(header.data_len(), "byte");
+        return Err(damaged(file, format!("its tensors need {needed} of data, and it holds {available}")));
+    }
+    Ok((header, length - available))
+}
