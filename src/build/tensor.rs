@@ -11,7 +11,7 @@ use crate::lower::{Term, TermKind, shift_warning};
 use crate::ops::Expression;
 use crate::scalar::{Dtype, Number, Scalar};
 use crate::source::Span;
-use crate::tensor::{Layout, Mapping, Mappings, Shape, View, broadcast_shapes};
+use crate::tensor::{Mapping, Mappings, Shape, View, broadcast_shapes};
 
 /// Enough for each field of a vertex to have its own.
 const REMEMBERED_MAPPINGS: usize = 16;
@@ -72,20 +72,7 @@ impl Builder<'_> {
 
     pub(super) fn map(&mut self, view: &View, to: &Expr) -> Result<()> {
         let target = self.eval(to)?;
-        let tile = |number: i64| self.build.graph.target.tile(number).at(to.span);
-        let layout = match target {
-            Value::Layout(layout) => layout,
-            Value::List(by_tile) => {
-                let regions: Vec<_> = by_tile.iter().map(Value::ranges).collect();
-                regions
-                    .iter()
-                    .rposition(|own| own.iter().any(|region| !region.is_empty()))
-                    .map(|last| tile(last as i64))
-                    .transpose()?;
-                Layout::Regions(regions).into()
-            }
-            number => Layout::Tile(tile(number.int())?).into(),
-        };
+        let layout = self.layout(&target).at(to.span)?;
         self.placed.clear();
         self.build.graph.map(view, &layout)
     }

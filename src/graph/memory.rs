@@ -81,7 +81,7 @@ pub(super) struct Scope {
     /// The most that its own variables and its steps' temporary bytes take.
     pub peak: Tally,
     /// The variables from outside that it mentions, and whether that starts their life.
-    outer: IndexMap<VarId, bool, FxBuildHasher>,
+    pub outer: IndexMap<VarId, bool, FxBuildHasher>,
     /// Each budget on memory, and its points.
     budgets: Vec<(StepId, std::ops::Range<usize>)>,
     has_budget: bool,
@@ -90,19 +90,20 @@ pub(super) struct Scope {
 impl Graph {
     /// Measures the top-level steps. The error, if a tile overflows, comes with the figures.
     pub fn measure(&mut self, block: &[StepId]) -> (Footprint, Result<()>) {
-        self.residents.refresh(&self.variables);
+        let resident = self.resident_bytes().clone();
         let mut survey = Survey { graph: self, footprint: Footprint::default(), programs: FxHashMap::default() };
         let scope = survey.scope(None, [block, &[]]);
-        let mut footprint = Footprint {
-            steps: block.to_vec(),
-            resident: self.residents.bytes.clone(),
-            peak: scope.peak.clone(),
-            ..survey.footprint
-        };
+        let mut footprint = Footprint { steps: block.to_vec(), resident, peak: scope.peak.clone(), ..survey.footprint };
         footprint.peak.add_all(footprint.resident.iter());
         let fits = footprint.peak.most() <= self.target.memory;
         let outcome = if fits { Ok(()) } else { Err(self.overflow(&scope, &footprint)) };
         (footprint, outcome)
+    }
+
+    /// What each tile holds at every step.
+    pub(super) fn resident_bytes(&mut self) -> &Tally {
+        self.residents.refresh(&self.variables);
+        &self.residents.bytes
     }
 
     /// Visits the variables that a block mentions and does not declare.

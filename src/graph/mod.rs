@@ -3,6 +3,7 @@
 
 mod constant;
 mod cost;
+mod draft;
 mod exchange;
 mod flow;
 mod forget;

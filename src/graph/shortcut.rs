@@ -8,27 +8,11 @@ use crate::tensor::{Dim, Range, Tile, View};
 #[derive(Debug)]
 pub enum Shortcut {
     /// The offset is inside the axis. With `updates`, the items go into `x`, which they share nothing with.
-    Slice {
-        x: View,
-        offset: View,
-        items: View,
-        axis: usize,
-        updates: bool,
-    },
-    /// For matrices. `combines` is an op and a scale.
-    Gather {
-        result: View,
-        base: View,
-        indices: View,
-        meter: Meter,
-    },
-    Scatter {
-        base: View,
-        indices: View,
-        rows: View,
-        combines: Option<(Binary, Scalar)>,
-        meter: Meter,
-    },
+    Slice { x: View, offset: View, items: View, axis: usize, updates: bool },
+    /// For matrices. `fill` is for the rows of indices outside the base.
+    Gather { result: View, base: View, indices: View, fill: Option<Scalar>, meter: Meter },
+    /// For matrices. `combines` is an op, and a scale with no axes.
+    Scatter { base: View, indices: View, rows: View, combines: Option<(Binary, View)>, meter: Meter },
 }
 
 /// Works out, from the indices alone, the slots that the vertices of a gather or scatter count.

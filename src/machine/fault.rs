@@ -25,7 +25,7 @@ impl Running<'_> {
         let (variable, element) = self.element_at(view, position);
         variable.label(error!(Unwritten, "{element} is read before anything has written it")).hint(match &*variable.name {
             _ if variable.role == crate::graph::Role::Declared => WRITE_IT_FIRST,
-            "multi_slice" => "an index outside the base leaves its row unwritten; `strict = true` finds it, and `select` can pass over the row",
+            "multi_slice" => "an index outside the base leaves its row unwritten; `strict = true` finds it, and `fill` gives the row a value",
             "prev" | "circbuf" => "an entry that was never added is unwritten; `add` zeros first to start from silence",
             _ => "a copy of an unwritten element is unwritten too; `print` shows such elements as `?`",
         })

@@ -8,7 +8,7 @@ use super::{LoadKey, Running};
 use crate::diagnostic::Result;
 use crate::engine::{Course, Store};
 use crate::graph::{Meter, Shortcut, StepId, StepKind};
-use crate::scalar::Dtype;
+use crate::scalar::{Dtype, Scalar};
 use crate::tensor::{Source, View, regions};
 
 /// A gather or scatter of more elements than this is shared among threads.
@@ -63,13 +63,17 @@ impl Running<'_> {
                 Ok(self.slice(x, offset, items, *axis, *updates)?.then(Metered::default))
             }
             Shortcut::Gather { meter, .. } | Shortcut::Scatter { meter, .. } if !meter.is_affordable() => Ok(None),
-            Shortcut::Gather { result, base, indices, meter } => {
+            Shortcut::Gather { result, base, indices, fill, meter } => {
                 let Some(indices) = self.indices(indices)?.filter(|own| self.fits(meter, own, room)) else {
                     return Ok(None);
                 };
                 let misses = || (0..).zip(&indices).filter(|(_, index)| !(0..base.dim(0)).contains(index));
-                self.prepare_copy(result, base, misses().next().map(|_| true))?;
-                misses().for_each(|(row, _)| self.run.machine.store.unwrite(&result.item(0, row)));
+                self.prepare_copy(result, base, misses().next().filter(|_| fill.is_none()).map(|_| true))?;
+                let store = &self.run.machine.store;
+                misses().map(|(row, _)| result.item(0, row)).for_each(|row| match *fill {
+                    Some(fill) => store.copy(&row, &View::fill(fill, &row.shape())),
+                    None => store.unwrite(&row),
+                });
                 Ok(Some(self.move_rows(meter, base, &indices, &|store, hits| store.gather_rows(result, base, hits))))
             }
             Shortcut::Scatter { base, indices, rows, combines, meter } => {
@@ -78,8 +82,15 @@ impl Running<'_> {
                 let Some(indices) = self.indices(indices)?.filter(|own| can_move && self.fits(meter, own, room)) else {
                     return Ok(None);
                 };
+                let combines = match combines {
+                    Some((op, scale)) => match self.scalar(scale)? {
+                        Some(scale) => Some((*op, scale)),
+                        None => return Ok(None),
+                    },
+                    None => None,
+                };
                 self.prepare_copy(base, rows, Some(false))?;
-                Ok(Some(self.move_rows(meter, base, &indices, &|store, hits| match *combines {
+                Ok(Some(self.move_rows(meter, base, &indices, &|store, hits| match combines {
                     Some((op, scale)) => store.combine_rows(base, hits, rows, op, scale),
                     None => store.scatter_rows(base, hits, rows),
                 })))
@@ -94,6 +105,12 @@ impl Running<'_> {
         Ok(all)
     }
 
+    /// None if it is unwritten.
+    fn scalar(&mut self, view: &View) -> Result<Option<Scalar>> {
+        self.load_constants(view)?;
+        Ok(self.run.machine.store.element(view, 0))
+    }
+
     /// None if any is unwritten.
     fn indices(&mut self, view: &View) -> Result<Option<Vec<i64>>> {
         self.load_constants(view)?;
@@ -105,8 +122,7 @@ impl Running<'_> {
     }
 
     fn slice(&mut self, x: &View, offset: &View, items: &View, axis: usize, updates: bool) -> Result<bool> {
-        self.load_constants(offset)?;
-        let Some(offset) = self.run.machine.store.element(offset, 0) else { return Ok(false) };
+        let Some(offset) = self.scalar(offset)? else { return Ok(false) };
         let start = (offset.bits as i64).rem_euclid(x.dim(axis));
         let there = match start + items.dim(axis) {
             end if end <= x.dim(axis) => x.slice(axis, start..end),

@@ -3,6 +3,7 @@
 //! Where all items along the axis are mapped alike, each tile slices its own share and only the offset travels.
 //! Otherwise the offset is spelt out as indices, for a gather or a scatter of rows.
 
+use super::gather::Gather;
 use super::{Planner, Update, fixed};
 use crate::diagnostic::{Result, bail, error};
 use crate::graph::{Argument, Shortcut, Slots};
@@ -73,7 +74,8 @@ impl Planner<'_> {
                 Some(shares) => self.on_shares(&shares, x, offset, &items, axis, false)?,
                 None => {
                     let indices = self.slice_indices(offset, size, x.dim(axis))?;
-                    self.gather(&by_items(&items, axis), &by_items(x, axis), &indices)?;
+                    let (result, base) = (by_items(&items, axis), by_items(x, axis));
+                    self.gather(Gather { result: &result, base: &base, indices: &indices, fill: None })?;
                 }
             },
         }

@@ -8,6 +8,7 @@ use super::{Planner, fixed};
 use crate::diagnostic::Result;
 use crate::graph::{Argument, Claim, ComputeSet, Hit, MISS, Meter, Shortcut, Slots, Work};
 use crate::limits::{self, guard::tick, memory};
+use crate::scalar::Scalar;
 use crate::tensor::{Layout, Mapping, Range, Tile, View, ceil_div, regions};
 
 /// The most sources that one stage chooses among.
@@ -30,77 +31,86 @@ struct Segment {
     sources: Vec<Source>,
 }
 
+/// For matrices, of which the result is a new variable.
+#[derive(Clone, Copy)]
+pub(super) struct Gather<'a> {
+    pub result: &'a View,
+    pub base: &'a View,
+    pub indices: &'a View,
+    /// For the row of an index that is outside the base.
+    pub fill: Option<Scalar>,
+}
+
 impl Planner<'_> {
-    pub fn multi_slice(&mut self, base: &View, indices: &View, strict: Option<bool>) -> Result<View> {
+    pub fn multi_slice(
+        &mut self,
+        base: &View,
+        indices: &View,
+        strict: Option<bool>,
+        fill: Option<Scalar>,
+    ) -> Result<View> {
         Self::check_shapes(base, indices)?;
         self.uses(&[base, indices])?;
-        self.check_indices(indices, base.dim(0), false, strict)?;
+        self.check_indices(indices, base.dim(0), false, strict.or(fill.map(|_| false)))?;
         let mut shape = base.shape();
         shape[0] = indices.size();
         let result = self.result(base.dtype, &shape, &self.graph.linear())?;
-        self.gather(&as_matrix(&result), &as_matrix(base), indices)?;
+        self.gather(Gather { result: &as_matrix(&result), base: &as_matrix(base), indices, fill })?;
         Ok(result)
     }
 
-    /// For matrices, of which the result is a new variable.
-    pub(super) fn gather(&mut self, result: &View, base: &View, indices: &View) -> Result<()> {
+    pub(super) fn gather(&mut self, gather: Gather) -> Result<()> {
+        let Gather { result, base, indices, fill } = gather;
         if base.size() == 0 || result.size() == 0 {
-            return Ok(());
+            return fill.map_or(Ok(()), |fill| self.copy(result, &View::fill(fill, &result.shape())));
         }
         self.routine(|planner| {
-            let (holders, mut meter) = (planner.holders(base), Meter::new(base, indices));
-            meter.batches = planner.gather_batches(result, base, indices, &holders)?;
-            for Holder { tile, blocks, columns } in &holders {
-                meter.grains.resize(*tile as usize + 1, word_grain(base.dtype, columns.count()) as u8);
-                let hit = |block: &Block| Hit {
-                    tile: *tile as u16,
-                    worker: 0,
-                    slots: hit_slots(base.dtype, regions::length(&block.columns)) as u32,
-                };
-                meter.claims.extend(blocks.iter().map(|block| Claim {
-                    first: block.first,
-                    rows: block.rows,
-                    hit: hit(block),
-                }));
-            }
-            Ok(Shortcut::Gather { result: result.clone(), base: base.clone(), indices: indices.clone(), meter })
+            let holders = planner.holders(base);
+            let meter = planner.gather_batches(gather, &holders)?;
+            Ok(Shortcut::Gather { result: result.clone(), base: base.clone(), indices: indices.clone(), fill, meter })
         })
     }
 
-    /// Gives the positions of the indices in each batch.
-    fn gather_batches(&mut self, result: &View, base: &View, indices: &View, holders: &[Holder]) -> Result<Vec<Range>> {
-        let count = indices.size();
+    /// The indices in each batch. All have one size, so the last may do some rows again.
+    fn gather_batch_size(&self, Gather { base, indices, .. }: Gather, holders: &[Holder]) -> i64 {
         let all_columns: i64 = holders.iter().map(|holder| holder.columns.count()).sum();
         let most = self.rows_in_batch(holders, base.dtype, indices).min((limits::ITEMS / all_columns).max(1));
-        let batches = ceil_div(count, most);
-        let size = ceil_div(count, batches);
+        ceil_div(indices.size(), ceil_div(indices.size(), most))
+    }
+
+    fn gather_batches(&mut self, gather: Gather, holders: &[Holder]) -> Result<Meter> {
+        let Gather { result, base, indices, .. } = gather;
+        let (count, size, mut meter) =
+            (indices.size(), self.gather_batch_size(gather, holders), Meter::new(base, indices));
+        let batches = ceil_div(count, size);
         memory::check(batches as u64 * size_of::<Range>() as u64)?;
-        // All have one size, so the last may do some rows again.
-        let batches: Vec<Range> =
+        meter.batches =
             (0..batches).map(|batch| (batch * size).min(count - size)).map(|start| start..start + size).collect();
+        for Holder { tile, blocks, columns } in holders {
+            meter.grains.resize(*tile as usize + 1, word_grain(base.dtype, columns.count()) as u8);
+            meter.claims.extend(blocks.iter().map(|block| {
+                let slots = hit_slots(base.dtype, regions::length(&block.columns)) as u32;
+                Claim { first: block.first, rows: block.rows, hit: Hit { tile: *tile as u16, worker: 0, slots } }
+            }));
+        }
         if size == count {
-            self.gather_batch(result, base, indices, holders)?.into_iter().try_for_each(|work| self.push(work))?;
-            return Ok(batches);
+            self.gather_batch(gather, holders)?.into_iter().try_for_each(|work| self.push(work))?;
+            return Ok(meter);
         }
         // The batches pass through one pair of buffers, so that their compute sets are planned once.
         let batch_indices = self.result(indices.dtype, &[size], &self.graph.linear())?;
         let batch_rows = self.result(base.dtype, &[size, base.dim(1)], &self.graph.linear())?;
-        let works = self.gather_batch(&batch_rows, base, &batch_indices, holders)?;
-        for batch in &batches {
+        let works = self.gather_batch(Gather { result: &batch_rows, indices: &batch_indices, ..gather }, holders)?;
+        for batch in &meter.batches {
             self.copy(&batch_indices, &indices.slice(0, batch.clone()))?;
             works.iter().try_for_each(|work| self.push(work.clone()))?;
             self.copy(&result.slice(0, batch.clone()), &batch_rows)?;
         }
-        Ok(batches)
+        Ok(meter)
     }
 
-    fn gather_batch(
-        &mut self,
-        result: &View,
-        base: &View,
-        indices: &View,
-        holders: &[Holder],
-    ) -> Result<Vec<Arc<Work>>> {
+    fn gather_batch(&mut self, gather: Gather, holders: &[Holder]) -> Result<Vec<Arc<Work>>> {
+        let Gather { base, indices, .. } = gather;
         let (set, candidates) = self.find_candidates(base, indices, holders)?;
         let mut works = vec![self.plan_with_floor(set, START + MISS * indices.size() as u64)?];
         let runs = holders
@@ -127,7 +137,7 @@ impl Planner<'_> {
         });
         while !segments.is_empty() {
             let mut set = self.set();
-            segments = self.keep_stage(&mut set, segments, result, indices)?;
+            segments = self.keep_stage(&mut set, segments, gather)?;
             works.push(self.plan(set)?);
         }
         Ok(works)
@@ -162,14 +172,8 @@ impl Planner<'_> {
     }
 
     /// One stage. A segment with few sources goes into the result; the others come back with fewer.
-    fn keep_stage(
-        &mut self,
-        set: &mut ComputeSet,
-        segments: Vec<Segment>,
-        result: &View,
-        indices: &View,
-    ) -> Result<Vec<Segment>> {
-        let count = indices.size();
+    fn keep_stage(&mut self, set: &mut ComputeSet, segments: Vec<Segment>, gather: Gather) -> Result<Vec<Segment>> {
+        let (result, count) = (gather.result, gather.indices.size());
         let crowded = segments.iter().filter(|segment| segment.sources.len() > FAN_IN);
         let runs = crowded.flat_map(|segment| groups(&segment.sources).flat_map(|group| spread(group, count, segment)));
         let mut room = self.room(
@@ -180,13 +184,13 @@ impl Planner<'_> {
         for segment in &segments {
             let Segment { columns, sources, widest } = segment;
             if sources.len() <= FAN_IN {
-                self.keep(set, sources, segment, indices, &result.slice(1, columns.clone()))?;
+                self.keep(set, sources, segment, Gather { result: &result.slice(1, columns.clone()), ..gather })?;
                 continue;
             }
             let mut fewer = Vec::new();
             for group in groups(sources) {
                 let candidates = take(&mut room, [count, regions::length(columns)]);
-                self.keep(set, group, segment, indices, &candidates)?;
+                self.keep(set, group, segment, Gather { result: &candidates, fill: None, ..gather })?;
                 fewer.push(Source {
                     tile: group[0].tile,
                     candidates,
@@ -198,14 +202,8 @@ impl Planner<'_> {
         Ok(remaining)
     }
 
-    fn keep(
-        &mut self,
-        set: &mut ComputeSet,
-        group: &[Source],
-        segment: &Segment,
-        indices: &View,
-        kept: &View,
-    ) -> Result<()> {
+    fn keep(&mut self, set: &mut ComputeSet, group: &[Source], segment: &Segment, gather: Gather) -> Result<()> {
+        let Gather { result: kept, base, indices, fill } = gather;
         let kernel = self.kernel("KeepOwned", &[kept.dtype, indices.dtype], None)?;
         let places = group.iter().zip(0..).flat_map(|(source, number)| {
             source.blocks.iter().map(move |block| {
@@ -218,6 +216,7 @@ impl Planner<'_> {
             let per_row = hit_slots(kept.dtype, regions::length(&part));
             let slots = Slots::Shared(START + ceil_div(regions::length(&rows), self.workers()) as u64 * per_row);
             let left = segment.columns.start + part.start;
+            let settings = [left, base.dim(0), fill.is_some().into(), fill.map_or(0, |fill| fill.bits as i64)];
             let own = candidates.slice(1, rows.clone()).slice(2, part.clone());
             let views = [own, places.clone(), indices.slice(0, rows.clone()), kept.slice(0, rows).slice(1, part)];
             set.add(
@@ -225,7 +224,7 @@ impl Planner<'_> {
                 Some(tile),
                 slots,
                 self.site.clone(),
-                views.map(Argument::View).into_iter().chain([fixed(left)]),
+                views.map(Argument::View).into_iter().chain(settings.map(fixed)),
             );
         }
         Ok(())

@@ -2,11 +2,14 @@
 //! written in Tile, in `vertices/`. Knows nothing of build values.
 
 mod circbuf;
+mod convert;
 mod dynamic;
 mod element_wise;
 mod gather;
+mod last_stage;
 mod library;
 mod matmul;
+mod ordered;
 mod partials;
 mod reduce;
 mod rows;
@@ -128,6 +131,23 @@ impl Planner<'_> {
         let shortcut = Box::new(plan(self)?);
         let body = self.graph.close_block(outer);
         self.graph.push(self.name.clone(), &self.site, StepKind::Routine { body, shortcut })
+    }
+
+    /// Plans the option that takes the fewest cycles, of those that are no dearer than the first in any way.
+    fn cheapest<O, R>(&mut self, options: &[O], plan: impl Fn(&mut Self, &O) -> Result<R>) -> Result<R> {
+        if let [only] = options {
+            return plan(self, only);
+        }
+        let mut prices = Vec::new();
+        for option in options {
+            let (started, draft) = (self.started, self.graph.start_draft()?);
+            plan(self, option)?;
+            prices.push(self.graph.discard(draft));
+            self.started = started;
+        }
+        let allowed = options.iter().zip(&prices).filter(|(_, price)| price.is_within(prices[0]));
+        let (best, _) = allowed.min_by_key(|(_, price)| price.cycles).expect("the first is allowed");
+        plan(self, best)
     }
 
     /// Runs one vertex on one worker.

@@ -1,4 +1,4 @@
-//! Intermediate partials, the state between the stages of a reduction, and the stages that combine them.
+//! Intermediate partials, the state between the stages of a reduction, and the middle stages that combine them.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -10,7 +10,7 @@ use crate::diagnostic::{Result, bail, counted, error};
 use crate::limits::guard::tick;
 use crate::scalar::{Dtype, Reduction, Scalar};
 use crate::tensor::regions::{self, RangeSet};
-use crate::tensor::{Layout, Mapping, Mappings, Range, Tile, View, ceil_div};
+use crate::tensor::{Layout, Mapping, Range, Tile, View, ceil_div};
 
 /// A stage gives a tile a run of at least this many outputs, where there are so many.
 const STAGE_GRAIN: i64 = 16;
@@ -73,7 +73,7 @@ impl Partials {
     }
 
     /// The same for several tiles, a row each.
-    fn stacked(&self, tiles: &[Tile], run: &Range) -> View {
+    pub(super) fn stacked(&self, tiles: &[Tile], run: &Range) -> View {
         let none = View::fill(Scalar::zero(self.dtype), &[0, regions::length(run)]);
         View::join(0, tiles.iter().map(|&tile| self.held(tile, run).insert_axis(0, 1)).chain([none]))
     }
@@ -142,31 +142,9 @@ impl Planner<'_> {
         self.reduce_jobs(between_stages(op), Order::Columns, jobs.collect())?;
         Ok(next)
     }
-
-    /// Gives each output on the tile that holds it, in a new variable of this shape.
-    pub fn reduce_finish(&mut self, partials: &Partials, op: Reduction, shape: &[i64]) -> Result<View> {
-        check_op(op, partials.dtype)?;
-        let result = self.result(partials.dtype, shape, &self.graph.linear())?;
-        let (flat, runs) = (result.flattened(), partials.tiles_for_output());
-        let mut jobs = Vec::new();
-        self.graph.mapping_of(&flat).for_each_run(&mut |own, tile| {
-            let mut start = own.start;
-            while start < own.end {
-                let (end, tiles) = match runs.get(runs.partition_point(|(run, _)| run.end <= start)) {
-                    Some((run, tiles)) if run.start <= start => (run.end, &tiles[..]),
-                    later => (later.map_or(own.end, |(run, _)| run.start), &[][..]),
-                };
-                let run = start..end.min(own.end);
-                start = run.end;
-                jobs.push((tile.unwrap_or(0), partials.stacked(tiles, &run), flat.slice(0, run)));
-            }
-        });
-        self.reduce_jobs(between_stages(op), Order::Columns, jobs)?;
-        Ok(result)
-    }
 }
 
 /// The squares were taken on the tile.
-fn between_stages(op: Reduction) -> Reduction {
+pub(super) fn between_stages(op: Reduction) -> Reduction {
     if op == Reduction::SquareAdd { Reduction::Add } else { op }
 }

@@ -1,20 +1,23 @@
 //! Reductions. The input is seen as a matrix with a column for each output. Each tile first reduces what it holds,
-//! and `partials` has the stages after that.
+//! `partials` has the middle stages, and `last_stage` gives the outputs.
 //!
 //! The order of operations depends on shapes, mappings and the target alone, never on how a view was made: a tile
 //! takes its inputs of an output in order of position.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
+use super::last_stage::Placement;
+use super::ordered::rows_in_order;
 use super::partials::tiles_for_output;
 use super::{Expression, Partials, Planner};
 use crate::diagnostic::{Result, bail, error};
 use crate::graph::{Argument, Slots};
-use crate::scalar::{Binary, Dtype, Number, Operands, Reduction, Scalar};
+use crate::scalar::{Binary, Dtype, Number, Operands, Reduction};
 use crate::source::Span;
 use crate::tensor::regions::{self, RangeSet};
-use crate::tensor::{Dim, Layout, Mapping, Mappings, Range, Shape, Strided, Tile, View, ceil_div, size_of_shape};
+use crate::tensor::{Layout, Mapping, Mappings, Range, Shape, Strided, Tile, View, ceil_div, size_of_shape};
 
 /// Stages go on while an output has more partials than this, on average.
 const FAN_IN: i64 = 64;
@@ -38,12 +41,21 @@ pub(super) enum Order {
     Columns,
 }
 
-/// What is done once to each output, in the partial type.
-#[derive(Clone, Copy, Default)]
+/// What is done once to each output, in the partial type, and where a new result lies.
+#[derive(Clone, Default)]
 pub struct Finish {
     pub mean: bool,
-    pub scale: Option<Scalar>,
+    /// It has no axes.
+    pub scale: Option<View>,
     pub update: bool,
+    pub layout: Option<Rc<Layout>>,
+}
+
+/// How far the stages before the last one get.
+enum Reduced {
+    /// No two tiles share an output, so no last stage is needed.
+    Wholly(View),
+    Partly(Partials),
 }
 
 pub(super) fn check_op(op: Reduction, dtype: Dtype) -> Result<()> {
@@ -93,12 +105,22 @@ type Holdings = BTreeMap<Tile, Vec<Block>>;
 impl Planner<'_> {
     /// Into a new variable of this type and shape.
     pub fn reduce(&mut self, reducing: &Reducing, result: Dtype, shape: &[i64], finish: Finish) -> Result<View> {
-        let totals = self.totals(reducing, shape)?;
+        let layout = finish.layout.as_ref().map(|layout| layout.apply_to_all(result, shape).map(Layout::Given));
+        let layout = layout.transpose()?;
+        let totals = match (self.early_stages(reducing, shape, layout.as_ref())?, layout) {
+            (Reduced::Wholly(totals), _) => totals,
+            (Reduced::Partly(partials), None) => self.reduce_finish(&partials, reducing.op, shape)?,
+            (Reduced::Partly(partials), Some(layout)) => {
+                let totals = self.result(partials.dtype, shape, &layout)?;
+                self.last_stage(&partials, reducing.op, &totals, Placement::AtOutputs)?;
+                totals
+            }
+        };
         if result == totals.dtype && !finish.mean {
             return Ok(totals);
         }
         let result = self.result(result, shape, &Layout::Given(self.graph.mapping_of(&totals)))?;
-        self.finish(&result, &totals, reducing, finish)?;
+        self.finish(&result, &totals, reducing, &finish)?;
         Ok(result)
     }
 
@@ -106,27 +128,53 @@ impl Planner<'_> {
         if y.shape() != reducing.shape {
             bail!(Shape, "the reduction gives shape {:?}, and its destination has {:?}", reducing.shape, y.shape());
         }
-        let scales = finish.scale.is_some_and(|scale| scale.to_float() != 1.0);
-        if (scales || finish.update) && reducing.op.combiner() != Binary::Add {
+        let computes = finish.scale.is_some() || finish.update;
+        if computes && reducing.op.combiner() != Binary::Add {
             bail!(Argument, "`scale` and `update` are for `Add` and `SquareAdd`, not for `{}`", reducing.op.name());
         }
         self.graph.check_writable(y)?;
         self.uses(&[y])?;
-        let totals = self.totals(reducing, &reducing.shape)?;
-        if y.dtype == totals.dtype && !scales && !finish.update {
-            return self.copy(y, &totals);
-        }
-        self.finish(y, &totals, reducing, Finish { scale: finish.scale.filter(|_| scales), ..finish })
+        self.uses(finish.scale.as_ref().as_slice())?;
+        let is_plain = y.dtype == reducing.partial && !computes;
+        let deliver = |planner: &mut Self, totals: &View| match is_plain {
+            true => planner.copy(y, totals),
+            false => planner.finish(y, totals, reducing, &finish),
+        };
+        let partials = match self.early_stages(reducing, &reducing.shape, None)? {
+            Reduced::Wholly(totals) => return deliver(self, &totals),
+            Reduced::Partly(partials) => partials,
+        };
+        // The totals are mapped `linear()` or, if that is no dearer, like `y`.
+        let like_y = self.graph.mapping_of(y);
+        let at_y = self.placements(&partials, &like_y).into_iter().filter(|_| self.is_regular(&like_y));
+        let options: Vec<Option<Placement>> = [None].into_iter().chain(at_y.map(Some)).collect();
+        self.cheapest(&options, |planner, &at_y| {
+            let layout = match at_y {
+                Some(placement) if is_plain => return planner.last_stage(&partials, reducing.op, y, placement),
+                Some(_) => Layout::Given(like_y.clone()),
+                None => planner.graph.linear(),
+            };
+            let totals = planner.result(partials.dtype, &reducing.shape, &layout)?;
+            planner.last_stage(&partials, reducing.op, &totals, at_y.unwrap_or(Placement::AtOutputs))?;
+            deliver(planner, &totals)
+        })
     }
 
-    fn finish(&mut self, y: &View, totals: &View, reducing: &Reducing, finish: Finish) -> Result<()> {
+    /// Whether a mapping has so few pieces that a vertex for each is worth planning.
+    fn is_regular(&self, mapping: &Mapping) -> bool {
+        mapping.segment_count() <= 4 * self.graph.target.tiles as usize
+    }
+
+    fn finish(&mut self, y: &View, totals: &View, reducing: &Reducing, finish: &Finish) -> Result<()> {
         let mut expression = Expression::default();
         let mut term = expression.leaf(totals, Span::NONE);
         let count = finish.mean.then(|| Number::Int(reducing.matrix.dim(0)).fit(totals.dtype)).transpose();
         let count = count.map_err(|error| error.hint("`mean` divides in the partial type; add `partial = f32`"))?;
-        for (op, number) in [(Binary::Div, count), (Binary::Mul, finish.scale)] {
+        for (op, number) in
+            [(Binary::Div, count.map(|count| View::fill(count, &[]))), (Binary::Mul, finish.scale.clone())]
+        {
             if let Some(number) = number {
-                term = term.with(op, expression.leaf(&View::fill(number, &[]), Span::NONE));
+                term = term.with(op, expression.leaf(&number, Span::NONE).cast(totals.dtype));
             }
         }
         if finish.update {
@@ -135,24 +183,24 @@ impl Planner<'_> {
         self.assign(y, expression, term.cast(y.dtype))
     }
 
-    /// The outputs, in the partial type.
-    fn totals(&mut self, reducing: &Reducing, shape: &[i64]) -> Result<View> {
+    /// If the first stage gives the outputs, they lie where `layout` says, or else where their inputs do.
+    fn early_stages(&mut self, reducing: &Reducing, shape: &[i64], layout: Option<&Layout>) -> Result<Reduced> {
         let (blocks, outputs) = self.survey(&reducing.matrix)?;
         let size = reducing.matrix.dim(1);
         let runs = tiles_for_output(outputs.iter().map(|(&tile, own)| (tile, own.ranges())));
         if !runs.is_empty() && runs.iter().all(|(_, tiles)| tiles.len() == 1) {
             let mapping = Mapping::from_runs(runs.iter().map(|(run, tiles)| (regions::length(run), Some(tiles[0]))));
-            let result = self.result(reducing.partial, shape, &Layout::Given(Arc::new(mapping)))?;
+            let result = self.result(reducing.partial, shape, layout.unwrap_or(&Layout::Given(Arc::new(mapping))))?;
             let flat = result.flattened();
             self.first_stage(reducing, blocks, |_, run| flat.slice(0, run.clone()))?;
-            return Ok(result);
+            return Ok(Reduced::Wholly(result));
         }
         let mut partials = self.reserve(reducing.partial, size, outputs)?;
         self.first_stage(reducing, blocks, |tile, run| partials.held(tile, run))?;
         while self.needs_stage(&partials) {
             partials = self.reduce_stage(&partials, reducing.op, FAN_IN)?;
         }
-        self.reduce_finish(&partials, reducing.op, shape)
+        Ok(Reduced::Partly(partials))
     }
 
     fn needs_stage(&self, partials: &Partials) -> bool {
@@ -243,39 +291,4 @@ impl Planner<'_> {
         let by_inputs = outputs * (12 + ceil_div(inputs, workers) + workers);
         Slots::Shared(17 + by_outputs.min(by_inputs) as u64)
     }
-}
-
-/// Some rows of some columns, ascending, counted from each of `starts`. The result has an axis for each of the three.
-fn rows_in_order(matrix: &View, starts: &Strided, mut rows: Vec<Strided>, columns: &Range) -> View {
-    let (width, count) = (matrix.dim(1), regions::length(columns));
-    let below = |rows: &Strided| Strided {
-        offset: starts.offset + rows.offset,
-        dims: starts.dims.iter().chain(&rows.dims).copied().collect(),
-    };
-    rows.sort_unstable_by_key(|rows| rows.offset);
-    if rows.is_sorted_by(|a, b| a.hull().end <= b.offset) {
-        let select = |rows: &Strided| {
-            let Strided { offset, dims } = below(rows);
-            let down = dims.iter().map(|dim| Dim { size: dim.size, stride: dim.stride * width });
-            let dims = down.chain([Dim { size: count, stride: 1 }]).collect();
-            let positions = Strided { offset: offset * width + columns.start, dims };
-            matrix.select(positions).reshaped(&[starts.size(), rows.size(), count])
-        };
-        return View::join(1, rows.iter().map(select));
-    }
-    // The boxes interleave. Seen in rounds of their longest stride, each round of a band has the same rows.
-    let round = rows.iter().flat_map(|rows| &rows.dims).map(|dim| dim.stride).max().unwrap_or(1);
-    let (mut bands, mut in_round, mut parts) = (Vec::new(), Vec::new(), Vec::new());
-    for rows in rows {
-        rows.wrap(round, |rounds, rows| {
-            rounds.for_each_range(|band| bands.push(band));
-            in_round.resize(bands.len(), rows);
-        });
-    }
-    regions::sweep(&bands, |band, covering| {
-        let rounds = below(&Strided::line(band.start * round, round, regions::length(&band)));
-        let part = rows_in_order(matrix, &rounds, covering.iter().map(|&at| in_round[at].clone()).collect(), columns);
-        parts.push(part.reshaped(&[starts.size(), part.size() / starts.size() / count, count]));
-    });
-    View::join(1, parts)
 }

@@ -1,10 +1,13 @@
 //! `multi_update`. The base never moves: each tile gets the indices and the columns that it needs, a batch at a time,
 //! and a multi vertex updates the tile's own rows.
 
+use std::sync::Arc;
+
 use super::rows::{Block, Holder, START, as_matrix, hit_slots, word_grain};
 use super::{Planner, fixed};
 use crate::diagnostic::{Result, bail, error};
-use crate::graph::{Argument, Claim, Hit, MISS, Meter, Shortcut, Slots};
+use crate::graph::{Argument, Claim, Hit, MISS, Meter, Shortcut, Slots, Work};
+use crate::kernel::Kernel;
 use crate::limits::memory;
 use crate::scalar::{Dtype, Reduction, Scalar};
 use crate::tensor::{Dim, Range, View, ceil_div, regions};
@@ -15,9 +18,55 @@ const SEARCH: u64 = 20;
 #[derive(Default)]
 pub struct Update {
     pub op: Option<Reduction>,
-    pub scale: Option<Scalar>,
+    /// It has no axes.
+    pub scale: Option<View>,
+    pub partial: Option<Dtype>,
     pub sorted: bool,
     pub strict: Option<bool>,
+}
+
+/// A scatter that has been checked, of matrices.
+pub(super) struct Scatter<'a> {
+    pub base: &'a View,
+    pub indices: &'a View,
+    pub rows: &'a View,
+    op: Option<Reduction>,
+    sorted: bool,
+    scale: View,
+    /// Ascending by tile.
+    pub owners: Vec<Owner>,
+}
+
+/// A tile's share of the base, and its part of the table of `UpdateRows`.
+pub(super) struct Owner {
+    pub holder: Holder,
+    places: View,
+}
+
+impl Scatter<'_> {
+    /// Those of `UpdateRows` on one tile, for some indices and their whole rows.
+    pub fn arguments(
+        &self,
+        owner: &Owner,
+        indices: View,
+        rows: &View,
+    ) -> Result<impl Iterator<Item = Argument> + use<>> {
+        let Owner { holder, places } = owner;
+        let Range { start: low, end: high } = holder.rows();
+        let views = [places.clone(), indices, rows.pick(1, holder.columns.ranges())?, self.scale.clone()];
+        Ok([Argument::List(holder.blocks.iter().map(|block| block.of(self.base)).collect())]
+            .into_iter()
+            .chain(views.map(Argument::View))
+            .chain([low, high, self.sorted.into(), self.op.is_some().into()].map(fixed)))
+    }
+}
+
+/// Whether every value of `narrow` comes back unchanged from a cast to `wide`.
+fn holds_all(wide: Dtype, narrow: Dtype) -> bool {
+    if wide.is_integer() && narrow.is_integer() {
+        return wide.limits().0 <= narrow.limits().0 && narrow.limits().1 <= wide.limits().1;
+    }
+    wide == narrow || wide.is_float() && wide.size() > narrow.size()
 }
 
 impl Planner<'_> {
@@ -36,64 +85,80 @@ impl Planner<'_> {
             }
             super::reduce::check_op(op, base.dtype)?;
         }
-        if update.op != Some(Reduction::Add) && update.scale.is_some_and(|scale| scale.to_float() != 1.0) {
+        if update.op != Some(Reduction::Add) && update.scale.is_some() {
             return Err(error!(Argument, "`scale` is for `op = Add` only").hint("multiply the rows first"));
+        }
+        let partial = update.partial.unwrap_or(base.dtype);
+        if !holds_all(partial, base.dtype) {
+            return Err(error!(
+                Argument,
+                "`partial` must hold every value of the base, and `{partial}` cannot hold all of `{}`", base.dtype
+            )
+            .hint("give a wider type, such as `f32` for `f16`, or leave it out"));
         }
         self.graph.check_writable(base)?;
         self.uses(&[base, indices, rows])?;
+        self.uses(update.scale.as_ref().as_slice())?;
         self.check_indices(indices, base.dim(0), update.sorted, update.strict)?;
-        let (indices, rows) = (self.apart_from(indices, base)?, self.apart_from(rows, base)?);
-        self.scatter(&as_matrix(base), &indices, &as_matrix(&rows), update)
+        // Rows that are only copied lose nothing to rounding.
+        let partial = if update.op.is_some() { partial } else { base.dtype };
+        let totals = self.converted(base, partial)?;
+        let indices = self.apart_from(indices, &totals)?;
+        let mut operand = |view: &View| self.converted(view, partial).and_then(|view| self.apart_from(&view, &totals));
+        let (rows, scale) = (operand(rows)?, update.scale.as_ref().map(operand).transpose()?);
+        self.scatter(&as_matrix(&totals), &indices, &as_matrix(&rows), &Update { scale, ..*update })?;
+        if partial == base.dtype { Ok(()) } else { self.convert(base, &totals) }
     }
 
-    /// For matrices that share no element.
+    /// For matrices that share no element, and have one type with the scale.
     pub(super) fn scatter(&mut self, base: &View, indices: &View, rows: &View, update: &Update) -> Result<()> {
         if base.size() == 0 || rows.size() == 0 {
             return Ok(());
         }
+        let (dtype, count, holders) = (base.dtype, indices.size(), self.holders(base));
+        let scale = update.scale.clone().unwrap_or(View::fill(Scalar::from_int(dtype, 1), &[]));
+        let places: Vec<[i64; 5]> = holders.iter().flat_map(|holder| self.places(holder, dtype, count)).collect();
+        let (places, mut end) = (self.table(&places)?, 0);
+        let batches = ceil_div(count, self.rows_in_batch(&holders, dtype, indices));
+        memory::check(batches as u64 * size_of::<Range>() as u64)?;
+
+        let mut meter = Meter::new(base, indices);
+        meter.batches = (0..batches).map(|batch| regions::part(count, batches, batch)).collect();
+        let mut owners = Vec::new();
+        for holder in holders {
+            meter.searches.extend(update.sorted.then(|| (holder.tile, holder.rows())));
+            self.claim(&holder, dtype, count, &mut meter.claims);
+            let start = end;
+            end += holder.blocks.len() as i64;
+            owners.push(Owner { holder, places: places.slice(0, start..end) });
+        }
+        let scatter = Scatter { base, indices, rows, op: update.op, sorted: update.sorted, scale, owners };
         self.routine(|planner| {
-            let meter = planner.scatter_batches(base, indices, rows, update)?;
-            let combines = update.op.map(|op| (op.combiner(), update.scale.unwrap_or(Scalar::from_int(base.dtype, 1))));
+            for batch in &meter.batches {
+                let work = planner.scatter_batch(&scatter, batch)?;
+                planner.push(work)?;
+            }
+            let combines = update.op.map(|op| (op.combiner(), scatter.scale.clone()));
             Ok(Shortcut::Scatter { base: base.clone(), indices: indices.clone(), rows: rows.clone(), combines, meter })
         })
     }
 
-    fn scatter_batches(&mut self, base: &View, indices: &View, rows: &View, update: &Update) -> Result<Meter> {
-        let (dtype, count, holders) = (base.dtype, indices.size(), self.holders(base));
-        // Without an op the vertex only copies, whatever it is specialised on.
-        let kernel = self.kernel("UpdateRows", &[dtype, indices.dtype], update.op.or(Some(Reduction::Add)))?;
-        let places: Vec<[i64; 5]> = holders.iter().flat_map(|holder| self.places(holder, dtype, count)).collect();
-        let places = self.table(&places)?;
-        let scale = update.scale.unwrap_or(Scalar::from_int(dtype, 1));
+    /// Sends every owner the indices at these positions, and its columns of their rows.
+    pub(super) fn scatter_batch(&mut self, scatter: &Scatter, batch: &Range) -> Result<Arc<Work>> {
+        let (indices, rows) = (scatter.indices.slice(0, batch.clone()), scatter.rows.slice(0, batch.clone()));
+        let (kernel, mut set) = (self.scatter_kernel(scatter, indices.dtype)?, self.set());
+        for owner in &scatter.owners {
+            let arguments = scatter.arguments(owner, indices.clone(), &rows)?;
+            set.add(&kernel, Some(owner.holder.tile), Slots::Counted(0), self.site.clone(), arguments);
+        }
+        let looks = indices.size() as u64;
+        let search = SEARCH * u64::from(looks.next_power_of_two().ilog2());
+        self.plan_with_floor(set, START + if scatter.sorted { search } else { MISS * looks })
+    }
 
-        let mut meter = Meter::new(base, indices);
-        let batches = ceil_div(count, self.rows_in_batch(&holders, dtype, indices));
-        memory::check(batches as u64 * size_of::<Range>() as u64)?;
-        meter.batches = (0..batches).map(|batch| regions::part(count, batches, batch)).collect();
-        for holder in &holders {
-            meter.searches.extend(update.sorted.then(|| (holder.tile, holder.rows())));
-            self.claim(holder, dtype, count, &mut meter.claims);
-        }
-        for batch in &meter.batches {
-            let (indices, rows, mut set) = (indices.slice(0, batch.clone()), rows.slice(0, batch.clone()), self.set());
-            let mut first_place = 0;
-            for holder @ Holder { tile, blocks, columns } in &holders {
-                let own_places = places.slice(0, first_place..first_place + blocks.len() as i64);
-                first_place += blocks.len() as i64;
-                let Range { start: low, end: high } = holder.rows();
-                let arguments = [Argument::List(blocks.iter().map(|block| block.of(base)).collect())]
-                    .into_iter()
-                    .chain([own_places, indices.clone(), rows.pick(1, columns.ranges())?].map(Argument::View))
-                    .chain([low, high, update.sorted.into(), update.op.is_some().into(), scale.bits as i64].map(fixed));
-                set.add(&kernel, Some(*tile), Slots::Counted(0), self.site.clone(), arguments);
-            }
-            let looks = indices.size() as u64;
-            let floor = START
-                + if update.sorted { SEARCH * u64::from(looks.next_power_of_two().ilog2()) } else { MISS * looks };
-            let work = self.plan_with_floor(set, floor)?;
-            self.push(work)?;
-        }
-        Ok(meter)
+    pub(super) fn scatter_kernel(&mut self, scatter: &Scatter, indices: Dtype) -> Result<Arc<Kernel>> {
+        // Without an op the vertex only copies, whatever it is specialised on.
+        self.kernel("UpdateRows", &[scatter.base.dtype, indices], scatter.op.or(Some(Reduction::Add)))
     }
 
     /// Says which worker of a tile has which rows, as `UpdateRows` decides it.

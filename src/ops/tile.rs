@@ -1,10 +1,11 @@
 //! ONNX's Tile, and its gradient.
 
 use super::Planner;
-use super::reduce::Order;
+use super::reduce::{Order, check_op};
 use crate::diagnostic::{Result, bail, counted, error};
 use crate::graph::Argument;
 use crate::limits::element_count;
+use crate::scalar::{Dtype, Reduction};
 use crate::tensor::{Dim, Mappings, Shape, Strided, Tile, View, ceil_div, regions};
 
 fn check_repeats(x: &View, repeats: &[i64]) -> Result<()> {
@@ -34,8 +35,9 @@ impl Planner<'_> {
         repeats.iter().enumerate().try_fold(copy, |view, (axis, &times)| view.broadcast(axis, times))
     }
 
-    pub fn tile_grad(&mut self, gradient: &View, repeats: &[i64]) -> Result<View> {
+    pub fn tile_grad(&mut self, gradient: &View, repeats: &[i64], partial: Dtype) -> Result<View> {
         check_repeats(gradient, repeats)?;
+        check_op(Reduction::Add, partial)?;
         let cuts: Vec<(usize, i64)> = repeats.iter().copied().enumerate().filter(|&(_, pieces)| pieces > 1).collect();
         if let Some(&(axis, pieces)) = cuts.iter().find(|&&(axis, pieces)| gradient.dim(axis) % pieces != 0) {
             bail!(
@@ -48,15 +50,17 @@ impl Planner<'_> {
         if cuts.is_empty() {
             return self.tile(gradient, &vec![1; gradient.rank()]);
         }
-        cuts.into_iter().try_fold(gradient.clone(), |view, (axis, pieces)| self.add_pieces(&view, axis, pieces))
+        let add = |view, (axis, pieces)| self.add_pieces(&view, axis, pieces, partial);
+        let total = cuts.into_iter().try_fold(gradient.clone(), add)?;
+        self.converted(&total, gradient.dtype)
     }
 
     /// The tiles of the first piece add the others to a copy of it, a batch at a time.
-    fn add_pieces(&mut self, x: &View, axis: usize, pieces: i64) -> Result<View> {
+    fn add_pieces(&mut self, x: &View, axis: usize, pieces: i64, partial: Dtype) -> Result<View> {
         let length = x.dim(axis) / pieces;
         let first = x.slice(axis, 0..length);
-        let total = self.result_like(&first)?;
-        self.copy(&total, &first)?;
+        let total = self.result(partial, &first.shape(), &self.layout_of(&first).unwrap_or(self.graph.linear()))?;
+        self.convert(&total, &first)?;
         if total.size() == 0 {
             return Ok(total);
         }
@@ -70,7 +74,7 @@ impl Planner<'_> {
         self.graph.place(&total, &mut |tile, positions| shares.push((tile, positions)));
         let fullest = self.graph.mapping_of(&total).shares().map(|(_, count)| count).max().unwrap_or(0);
         let batches = ceil_div(pieces - 1, self.batch_size(x.dtype.bytes(fullest)));
-        let kernel = self.kernel("AddRows", &[x.dtype], None)?;
+        let kernel = self.kernel("AddRows", &[x.dtype, partial], None)?;
         for batch in (0..batches).map(|batch| regions::part(pieces - 1, batches, batch)) {
             let mut set = self.set();
             for (tile, positions) in &shares {

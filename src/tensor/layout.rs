@@ -99,6 +99,14 @@ impl Layout {
             }
         }))
     }
+
+    /// The same for a new variable that cannot be mapped in parts, so that no position may be left out.
+    pub fn apply_to_all(&self, dtype: Dtype, shape: &[i64]) -> Result<Arc<Mapping>> {
+        let mapping = self.apply(dtype, shape)?;
+        let Some(position) = mapping.first(false) else { return Ok(mapping) };
+        Err(error!(Unmapped, "the layout puts position {position} of the shape {shape:?} on no tile")
+            .hint("list every position for some tile"))
+    }
 }
 
 fn check_grid(shape: &[i64], grid: &[i64]) -> Result<()> {

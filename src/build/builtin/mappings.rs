@@ -1,5 +1,6 @@
 //! Layouts, questions about mappings, and regions.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Arguments;
@@ -64,6 +65,21 @@ impl Builder<'_> {
                 }
                 self.build.graph.tile_at(view, 0).ok_or_else(|| self.build.graph.on_no_tile(view, 0))?.into()
             }
+        })
+    }
+
+    /// What may stand after `on`: a layout, a tile, or the regions of each tile.
+    pub(in crate::build) fn layout(&self, value: &Value) -> Result<Rc<Layout>> {
+        let target = &self.build.graph.target;
+        Ok(match value {
+            Value::Layout(layout) => layout.clone(),
+            Value::List(by_tile) => {
+                let regions: Vec<_> = by_tile.iter().map(Value::ranges).collect();
+                let last = regions.iter().rposition(|own| own.iter().any(|region| !region.is_empty()));
+                last.map(|last| target.tile(last as i64)).transpose()?;
+                Layout::Regions(regions).into()
+            }
+            number => Layout::Tile(target.tile(number.int())?).into(),
         })
     }
 

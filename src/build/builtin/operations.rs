@@ -7,7 +7,8 @@ use crate::build::{Builder, Value};
 use crate::builtins::{MoveFn, ReduceFn};
 use crate::diagnostic::{Result, bail, error};
 use crate::ops::{Circbuf, Finish, Offset, Partials, Planner, Reducing, Update};
-use crate::scalar::{Dtype, Number, Reduction, Scalar};
+use crate::scalar::{Dtype, Number, Reduction};
+use crate::tensor::{Layout, View};
 
 fn offset(value: &Value) -> Result<Offset> {
     if let Value::Tensor(view) = value { Offset::device(view) } else { Ok(Offset::Known(value.int())) }
@@ -31,11 +32,14 @@ impl Builder<'_> {
                 let axis = view(0).axis(arguments[3].int())?;
                 self.plan(arguments)?.dynamic_update(view(0), &offset(&arguments[1])?, view(2), axis)?.into()
             }
-            MoveFn::MultiSlice => self.plan(arguments)?.multi_slice(view(0), view(1), flag(2))?.into(),
+            MoveFn::MultiSlice => {
+                let fill = arguments.get(3).map(|fill| self.fit(fill.number(), view(0).dtype, arguments.span));
+                self.plan(arguments)?.multi_slice(view(0), view(1), flag(2), fill.transpose()?)?.into()
+            }
             MoveFn::MultiUpdate => {
-                let scale = self.scale(arguments, 6, view(0).dtype)?;
-                let update =
-                    Update { op: arguments.get(3).map(Value::op), sorted: arguments[4].bool(), strict: flag(5), scale };
+                let (op, partial) = (arguments.get(3).map(Value::op), arguments.get(7).map(Value::dtype));
+                let scale = self.scale(arguments, 6, partial.unwrap_or(view(0).dtype))?;
+                let update = Update { op, sorted: arguments[4].bool(), strict: flag(5), scale, partial };
                 self.plan(arguments)?.multi_update(view(0), view(1), view(2), &update)?.into()
             }
             MoveFn::Circbuf => {
@@ -58,17 +62,45 @@ impl Builder<'_> {
             MoveFn::Storage => buffer().storage.clone().into(),
             MoveFn::TileMapping => self.tile_mapping(&buffer().entry(&buffer().storage.slice(1, 0..1)))?,
             MoveFn::Tile => self.plan(arguments)?.tile(view(0), &arguments[1].ints())?.into(),
-            MoveFn::TileGrad => self.plan(arguments)?.tile_grad(view(0), &arguments[1].ints())?.into(),
+            MoveFn::TileGrad => {
+                let partial = arguments.get(2).map_or(view(0).dtype, Value::dtype);
+                self.plan(arguments)?.tile_grad(view(0), &arguments[1].ints(), partial)?.into()
+            }
         })
     }
 
-    fn scale(&mut self, arguments: &Arguments, position: usize, dtype: Dtype) -> Result<Option<Scalar>> {
-        let Some(scale) = arguments.get(position).map(Value::number) else { return Ok(None) };
-        if matches!(scale, Number::Float(_)) && !dtype.is_float() {
-            return Err(error!(Type, "the scale {scale} is applied in `{dtype}`, which is no float type")
-                .hint("add `partial = f32`"));
+    fn layout_argument(&self, arguments: &Arguments, position: usize) -> Result<Option<Rc<Layout>>> {
+        arguments.get(position).map(|layout| self.layout(layout)).transpose()
+    }
+
+    /// A view with no axes, to be applied in `dtype`. None if it changes nothing.
+    fn scale(&mut self, arguments: &Arguments, position: usize, dtype: Dtype) -> Result<Option<View>> {
+        let needs_floats = |scale: String| {
+            error!(Type, "the scale{scale} is applied in `{dtype}`, which is no float type").hint(
+                match arguments.name {
+                    "reduce_into" => "add `partial = f32`",
+                    _ => "scale by an integer, or keep the base in a float type",
+                },
+            )
+        };
+        match arguments.get(position) {
+            None => Ok(None),
+            Some(Value::Tensor(scale)) if scale.size() != 1 => {
+                Err(error!(Shape, "`scale` must be one number, and it has shape {:?}", scale.shape())
+                    .hint("to scale each element by a number of its own, multiply the tensors"))
+            }
+            Some(Value::Tensor(scale)) if scale.dtype.is_float() && !dtype.is_float() => {
+                Err(needs_floats(format!(", a `tensor<{}>`,", scale.dtype)))
+            }
+            Some(Value::Tensor(scale)) => Ok(Some(scale.reshaped(&[]))),
+            Some(Value::Number(scale @ Number::Float(_))) if !dtype.is_float() => {
+                Err(needs_floats(format!(" {scale}")))
+            }
+            Some(scale) => {
+                let scale = self.fit(scale.number(), dtype, arguments.span)?;
+                Ok((scale.to_float() != 1.0).then(|| View::fill(scale, &[])))
+            }
         }
-        self.fit(scale, dtype, arguments.span).map(Some)
     }
 
     pub(super) fn reduce_function(&mut self, function: ReduceFn, arguments: &Arguments) -> Result<Value> {
@@ -87,8 +119,8 @@ impl Builder<'_> {
                 let y = arguments[0].view();
                 let partial = arguments.get(4).map_or(Reducing::default_partial(y.dtype), Value::dtype);
                 let reducing = Reducing::new(arguments[1].view(), arguments[2].op(), axes(3).as_deref(), partial)?;
-                let finish =
-                    Finish { mean: false, scale: self.scale(arguments, 5, partial)?, update: arguments[6].bool() };
+                let scale = self.scale(arguments, 5, partial)?;
+                let finish = Finish { scale, update: arguments[6].bool(), ..Finish::default() };
                 self.plan(arguments)?.reduce_into(y, &reducing, finish)?.into()
             }
             ReduceFn::OnTile => {
@@ -137,13 +169,14 @@ impl Builder<'_> {
         })
     }
 
-    /// The arguments from `first` on are `axes`, `partial`, `result` and `keep_axes`.
+    /// The arguments from `first` on are `axes`, `partial`, `result`, `keep_axes` and `layout`.
     fn reduce(&mut self, arguments: &Arguments, op: Reduction, first: usize, mean: bool) -> Result<Value> {
         let result = self.dtype_of(arguments.call);
         let partial = arguments.get(first + 1).map_or(Reducing::default_partial(result), Value::dtype);
         let reducing =
             Reducing::new(arguments[0].view(), op, arguments.get(first).map(Value::ints).as_deref(), partial)?;
         let shape = if arguments[first + 3].bool() { &reducing.kept_shape } else { &reducing.shape };
-        self.plan(arguments)?.reduce(&reducing, result, shape, Finish { mean, ..Finish::default() }).map(Value::from)
+        let finish = Finish { mean, layout: self.layout_argument(arguments, first + 4)?, ..Finish::default() };
+        self.plan(arguments)?.reduce(&reducing, result, shape, finish).map(Value::from)
     }
 }

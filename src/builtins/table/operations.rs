@@ -7,11 +7,11 @@ chapter! { "Slices, scatters and circular buffers", MoveFn in Move:
     DynamicUpdate "dynamic_update(x: tensor<T>, offset: tensor<I>|int, items: tensor<T>, axis: int = 0)"
         "Writes `items` along an axis, from an offset that may be data. They wrap round the end as in `dynamic_slice`."
         "var x: i32[3] = 0 on 0\nvar at: i32 = 1 on 0\ndynamic_update(x, at, [5])\nprint(x)  // [0, 5, 0]";
-    MultiSlice "multi_slice(base: tensor<T>, indices: tensor<I>, strict?: bool) -> tensor<T>"
-        "Gathers rows: row `i` is `base[indices[i]]`. An index outside `base` leaves its row unwritten, with a warning; `strict = true` makes that a fault, and `false` silences it."
-        "print(multi_slice(iota(i32, [3, 2]), [2, 0]))  // [[4, 5], [0, 1]]";
-    MultiUpdate "multi_update(base: tensor<T>, indices: tensor<I>, rows: tensor<T>, op?: op, sorted: bool = false, strict?: bool, scale?: number<T>)"
-        "Scatters rows: `base[indices[i]]` takes `rows[i]`, and of two for one index the later stays. With `op` (`Add`, `Mul`, `Min` or `Max`) each is combined with the old row instead, and `Add` can `scale` it first. `sorted = true` saves cycles, and faults unless the indices ascend. `strict` is as in `multi_slice`."
+    MultiSlice "multi_slice(base: tensor<T>, indices: tensor<I>, strict?: bool, fill?: number<T>) -> tensor<T>"
+        "Gathers rows: row `i` is `base[indices[i]]`. An index outside `base` leaves its row unwritten, with a warning; `strict = true` makes that a fault, and `false` silences it. With `fill`, such a row takes that value, and there is no warning."
+        "print(multi_slice(iota(i32, [3, 2]), [2, 0]))  // [[4, 5], [0, 1]]\nprint(multi_slice(iota(i32, 3), [2, 9], fill = -1))  // [2, -1]";
+    MultiUpdate "multi_update(base: tensor<T>, indices: tensor<I>, rows: tensor<T>, op?: op, sorted: bool = false, strict?: bool, scale?: int|float|tensor<M>, partial?: type<P>)"
+        "Scatters rows: `base[indices[i]]` takes `rows[i]`, and of two for one index the later stays. With `op` (`Add`, `Mul`, `Min` or `Max`) each is combined with the old row instead, and `Add` can `scale` it first, by a number or a tensor of one element. With `partial` that work is done in a wider type, and rounded once. `sorted = true` saves cycles, and faults unless the indices ascend. `strict` is as in `multi_slice`."
         "var counts: i32[3] = 0 on cyclic()\nmulti_update(counts, [2, 0, 2], [1, 1, 1], op = Add)\nprint(counts)  // [1, 0, 2]";
     Circbuf "circbuf(t: type<T>, size: int, shape: list<int>) -> circbuf<T>"
         "A circular buffer of the last `size` tensors added. An entry is padded to grains of 4, and each grain keeps its whole history on one tile."
@@ -43,34 +43,34 @@ chapter! { "Slices, scatters and circular buffers", MoveFn in Move:
     Tile "tile(x: tensor<T>, repeats: list<int>) -> tensor<T>"
         "`x` repeated `repeats[d]` times along each axis `d`, as by ONNX's Tile. It is a view of a single copy, mapped like `x`, so it cannot be written if anything repeats."
         "print(tile(iota(i32, [1, 2]), [2, 2]))  // [[0, 1, 0, 1], [0, 1, 0, 1]]";
-    TileGrad "tile_grad(g: tensor<M>, repeats: list<int>) -> tensor<M>"
-        "The gradient of `tile`: cuts each axis `d` into `repeats[d]` equal pieces, and adds them from left to right. The result lies where the first piece does."
+    TileGrad "tile_grad(g: tensor<M>, repeats: list<int>, partial?: type<P>) -> tensor<M>"
+        "The gradient of `tile`: cuts each axis `d` into `repeats[d]` equal pieces, and adds them from left to right, in the type `partial`: by default that of `g`. The result lies where the first piece does."
         "print(tile_grad(constant(i32, [2, 6, 4, 7]), [2]))  // [6, 13]";
 }
 
 chapter! { "Reductions and intermediate partials", ReduceFn in Reduce:
-    Reduce "reduce(x: tensor<T>, op: op, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false) -> tensor<R>"
-        "Combines along `axes`, all by default, by `Add`, `SquareAdd`, `Mul`, `Min`, `Max`, `LogAdd`, `And` or `Or`. Those axes vanish, or with `keep_axes` shrink to size 1. The result has the type `result`, by default that of `x`. The work is done in the type `partial`: by default the result's, or `f32` for `f16`."
+    Reduce "reduce(x: tensor<T>, op: op, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false, layout?: layout|int|list<list<range>>) -> tensor<R>"
+        "Combines along `axes`, all by default, by `Add`, `SquareAdd`, `Mul`, `Min`, `Max`, `LogAdd`, `And` or `Or`. Those axes vanish, or with `keep_axes` shrink to size 1. The result has the type `result`, by default that of `x`. The work is done in the type `partial`: by default the result's, or `f32` for `f16`. `layout` says where the result lies, as `on` does, and the last stage runs there."
         "print(reduce(iota(i32, [2, 2]), SquareAdd, axes = 1))  // [1, 13]";
-    ReduceInto "reduce_into(y: tensor<R>, x: tensor<T>, op: op, axes?: list<int>, partial?: type<P>, scale?: int|float, update: bool = false)"
-        "`reduce`, with the result written to `y` and cast to its type. For `Add` and `SquareAdd`, `scale` multiplies the result and `update` adds the old `y`."
+    ReduceInto "reduce_into(y: tensor<R>, x: tensor<T>, op: op, axes?: list<int>, partial?: type<P>, scale?: int|float|tensor<M>, update: bool = false)"
+        "`reduce`, with the result written to `y` and cast to its type. For `Add` and `SquareAdd`, `scale`, a number or a tensor of one element, multiplies the result and `update` adds the old `y`, both in the type `partial`."
         "var y: f32 = 100 on 0\nreduce_into(y, iota(f32, 4), Add, scale = 0.5, update = true)\nprint(y)  // 103.0";
-    Sum "sum(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false) -> tensor<R>"
+    Sum "sum(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false, layout?: layout|int|list<list<range>>) -> tensor<R>"
         "`reduce` with `Add`. `sum(mask, result = i32)` counts the true elements."
         "let x = iota(i32, [2, 2])\nprint(sum(x, axes = 0), sum(x > 0, result = i32))  // [2, 4] 3";
-    Mean "mean(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false) -> tensor<R>"
+    Mean "mean(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false, layout?: layout|int|list<list<range>>) -> tensor<R>"
         "The sum, divided by the number of its inputs. The result needs a float type, so give `result` for integers."
         "print(mean(iota(i32, 4), result = f32))  // 1.5";
-    All "all(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false) -> tensor<R>"
+    All "all(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false, layout?: layout|int|list<list<range>>) -> tensor<R>"
         "`reduce` with `And`."
         "print(all(iota(i32, 3) > 0))  // false";
-    Any "any(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false) -> tensor<R>"
+    Any "any(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false, layout?: layout|int|list<list<range>>) -> tensor<R>"
         "`reduce` with `Or`."
         "print(any(iota(i32, 3) > 0))  // true";
-    Min "min(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false) -> tensor<R>"
+    Min "min(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false, layout?: layout|int|list<list<range>>) -> tensor<R>"
         "`reduce` with `Min`. Write `axes = 1`, since `min(x, 1)` could mean a bound."
         "print(min(iota(i32, [2, 2]), axes = 1))  // [0, 2]";
-    Max "max(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false) -> tensor<R>"
+    Max "max(x: tensor<T>, axes?: list<int>, partial?: type<P>, result?: type<R>, keep_axes: bool = false, layout?: layout|int|list<list<range>>) -> tensor<R>"
         "`reduce` with `Max`. Write `axes = 1`, since `max(x, 1)` could mean a bound."
         "print(max(iota(i32, [2, 2]), axes = 1))  // [1, 3]";
     OnTile "reduce_on_tile(partial: type<P>, x: tensor<T>, op: op, axes?: list<int>) -> partials<P>"
