@@ -190,7 +190,7 @@ impl Value {
             Value::Set(id) => graph.set(*id).views.iter().for_each(of),
             Value::Partials(partials) => partials.entries.values().for_each(|entry| of(&entry.data)),
             Value::Program(program) => graph.for_each_outer_variable(&graph.programs[*program].body, visit),
-            Value::Circbuf(buffer) => [&buffer.storage, &buffer.index].into_iter().for_each(of),
+            Value::Circbuf(buffer) => [&buffer.storage, &buffer.index, &buffer.count].into_iter().for_each(of),
             Value::Stream(stream) => of(&graph.streams[*stream]),
             _ => {}
         }

@@ -216,6 +216,15 @@ impl Graph {
         Ok((variable, view))
     }
 
+    /// Makes a hidden variable part of the model. Only vertices on that tile may have used it.
+    pub fn reveal(&mut self, id: VarId, tile: Tile) {
+        if self.variable(id).role == Role::Hidden {
+            let variable = self.edit(id);
+            variable.role = Role::Result;
+            variable.set_mapping(Arc::new(Mapping::uniform(variable.size(), Some(tile))));
+        }
+    }
+
     /// `linear()`, with its defaults.
     pub fn linear(&self) -> Layout {
         Layout::Linear { grain: None, min_elements: None, tiles: Tiles::First(self.target.tiles) }

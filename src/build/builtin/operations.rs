@@ -44,13 +44,14 @@ impl Builder<'_> {
             }
             MoveFn::Circbuf => {
                 self.fix_target(arguments.span);
-                let site = self.site(arguments.span);
+                let (site, layout) = (self.site(arguments.span), self.layout_argument(arguments, 3)?);
                 Value::Circbuf(Rc::new(Circbuf::new(
                     self.build.graph,
                     &site,
                     arguments[0].dtype(),
                     arguments[1].int(),
                     arguments[2].ints(),
+                    layout.as_deref(),
                 )?))
             }
             MoveFn::Add => self.plan(arguments)?.add(buffer(), view(1))?.into(),
@@ -59,6 +60,8 @@ impl Builder<'_> {
             MoveFn::Shape => buffer().shape.clone().into(),
             MoveFn::Padding => buffer().padding().into(),
             MoveFn::Index => buffer().index.clone().into(),
+            MoveFn::Count => buffer().reveal_count(self.build.graph).into(),
+            MoveFn::Entries => buffer().entries()?.into(),
             MoveFn::Storage => buffer().storage.clone().into(),
             MoveFn::TileMapping => self.tile_mapping(&buffer().entry(&buffer().storage.slice(1, 0..1)))?,
             MoveFn::Tile => self.plan(arguments)?.tile(view(0), &arguments[1].ints())?.into(),

@@ -13,8 +13,8 @@ chapter! { "Slices, scatters and circular buffers", MoveFn in Move:
     MultiUpdate "multi_update(base: tensor<T>, indices: tensor<I>, rows: tensor<T>, op?: op, sorted: bool = false, strict?: bool, scale?: int|float|tensor<M>, partial?: type<P>)"
         "Scatters rows: `base[indices[i]]` takes `rows[i]`, and of two for one index the later stays. With `op` (`Add`, `Mul`, `Min` or `Max`) each is combined with the old row instead, and `Add` can `scale` it first, by a number or a tensor of one element. With `partial` that work is done in a wider type, and rounded once. `sorted = true` saves cycles, and faults unless the indices ascend. `strict` is as in `multi_slice`."
         "var counts: i32[3] = 0 on cyclic()\nmulti_update(counts, [2, 0, 2], [1, 1, 1], op = Add)\nprint(counts)  // [1, 0, 2]";
-    Circbuf "circbuf(t: type<T>, size: int, shape: list<int>) -> circbuf<T>"
-        "A circular buffer of the last `size` tensors added. An entry is padded to grains of 4, and each grain keeps its whole history on one tile."
+    Circbuf "circbuf(t: type<T>, size: int, shape: list<int>, layout?: layout|int|list<list<range>>) -> circbuf<T>"
+        "A circular buffer of the last `size` tensors added. An entry is padded to grains of 4, and each grain keeps its whole history on one tile. With `layout`, which maps one entry as `on` does, each element is a grain, and its history stays on that tile."
         "let b = circbuf(i32, 2, [1])\nadd(b, [7])\nprint(prev(b, 0), prev(b, 1))  // [7] [?]";
     Add "add(b: circbuf<T>, x: tensor<T>)"
         "Stores `x`, which must have an entry's shape, in place of the oldest entry, and moves the index to that slot."
@@ -34,8 +34,14 @@ chapter! { "Slices, scatters and circular buffers", MoveFn in Move:
     Index "index(b: circbuf<T>) -> tensor<u32>"
         "A view of one element, on tile 0, that holds the slot of the newest entry. It starts at 0, so the first entry goes to slot `1 % size`."
         "let b = circbuf(i32, 3, [1])\nadd(b, [7])\nprint(index(b))  // [1]";
+    Count "count(b: circbuf<T>) -> tensor<i32>"
+        "A view with no axes, on tile 0, of how many entries the buffer holds: those added so far, up to `size`."
+        "let b = circbuf(f32, 3, [1])\nrepeat 2 { add(b, [7]) }\nprint(count(b))  // 2";
+    Entries "entries(b: circbuf<T>) -> tensor<T>"
+        "A view of the entries by slot, of shape `[size, ...shape]`. Slots fill in the order 1, 2, and so on, and 0 last; until then they are unwritten."
+        "let b = circbuf(i32, 3, [1])\nfor v in [7, 8] { add(b, [v]) }\nprint(entries(b))  // [[?], [7], [8]]";
     Storage "storage(b: circbuf<T>) -> tensor<T>"
-        "A view of all entries, of shape `[grains, size, 4]`."
+        "A view of all entries, of shape `[grains, size, 4]`, or `[elements, size, 1]` with a `layout`."
         "print(circbuf(f32, 3, [5]).storage.shape)  // [2, 3, 4]";
     TileMapping "tile_mapping(b: circbuf<T>) -> list<list<range>>"
         "The mapping of one entry. Adding a tensor that is mapped so exchanges only the index."
