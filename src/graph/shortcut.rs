@@ -15,7 +15,8 @@ pub enum Shortcut {
     Scatter { base: View, indices: View, rows: View, combines: Option<(Binary, View)>, meter: Meter },
 }
 
-/// Works out, from the indices alone, the slots that the vertices of a gather or scatter count.
+/// Works out, from the indices alone, the slots that the vertices of a gather or scatter count. It is empty for
+/// constant indices, whose steps state their cost.
 #[derive(Debug, Default)]
 pub struct Meter {
     /// The positions of the indices that each set takes whose cost depends on them, in order.
@@ -25,6 +26,8 @@ pub struct Meter {
     pub grains: Vec<u8>,
     /// For sorted indices: each tile, and the rows within which it looks at every index.
     pub searches: Vec<(Tile, Range)>,
+    /// The columns of the base that each tile has any of, added up: so many elements travel for each index.
+    pub columns: i64,
     /// Whether the indices have a sign.
     pub signed: bool,
     rows: i64,

@@ -66,13 +66,16 @@ impl Planner<'_> {
         }
         self.routine(|planner| {
             let holders = planner.holders(base);
-            let meter = planner.gather_batches(gather, &holders)?;
+            let meter = match planner.route_gather(gather, &holders)? {
+                true => Meter::default(),
+                false => planner.gather_batches(gather, &holders)?,
+            };
             Ok(Shortcut::Gather { result: result.clone(), base: base.clone(), indices: indices.clone(), fill, meter })
         })
     }
 
     /// The indices in each batch. All have one size, so the last may do some rows again.
-    fn gather_batch_size(&self, Gather { base, indices, .. }: Gather, holders: &[Holder]) -> i64 {
+    pub(super) fn gather_batch_size(&self, Gather { base, indices, .. }: Gather, holders: &[Holder]) -> i64 {
         let all_columns: i64 = holders.iter().map(|holder| holder.columns.count()).sum();
         let most = self.rows_in_batch(holders, base.dtype, indices).min((limits::ITEMS / all_columns).max(1));
         ceil_div(indices.size(), ceil_div(indices.size(), most))
@@ -87,6 +90,7 @@ impl Planner<'_> {
         meter.batches =
             (0..batches).map(|batch| (batch * size).min(count - size)).map(|start| start..start + size).collect();
         for Holder { tile, blocks, columns } in holders {
+            meter.columns += columns.count();
             meter.grains.resize(*tile as usize + 1, word_grain(base.dtype, columns.count()) as u8);
             meter.claims.extend(blocks.iter().map(|block| {
                 let slots = hit_slots(base.dtype, regions::length(&block.columns)) as u32;

@@ -29,6 +29,8 @@ pub struct Library {
     kernels: FxHashMap<Specialisation, Arc<Kernel>>,
     /// Element-wise kernels, by their expression and rank.
     pub(super) formulas: FxHashMap<(Term, usize), Arc<Formula>>,
+    /// The pieces of views that gathers and scatters by constant indices have made so far.
+    pub(super) routed_pieces: i64,
 }
 
 type Specialisation = (&'static str, Vec<Dtype>, Option<Reduction>);

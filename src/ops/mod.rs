@@ -12,6 +12,7 @@ mod matmul;
 mod ordered;
 mod partials;
 mod reduce;
+mod routes;
 mod rows;
 mod scatter;
 mod tile;

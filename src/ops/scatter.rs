@@ -126,6 +126,7 @@ impl Planner<'_> {
         meter.batches = (0..batches).map(|batch| regions::part(count, batches, batch)).collect();
         let mut owners = Vec::new();
         for holder in holders {
+            meter.columns += holder.columns.count();
             meter.searches.extend(update.sorted.then(|| (holder.tile, holder.rows())));
             self.claim(&holder, dtype, count, &mut meter.claims);
             let start = end;
@@ -134,6 +135,9 @@ impl Planner<'_> {
         }
         let scatter = Scatter { base, indices, rows, op: update.op, sorted: update.sorted, scale, owners };
         self.routine(|planner| {
+            if planner.route_scatter(&scatter, &meter)? {
+                meter = Meter::default();
+            }
             for batch in &meter.batches {
                 let work = planner.scatter_batch(&scatter, batch)?;
                 planner.push(work)?;

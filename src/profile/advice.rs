@@ -7,7 +7,7 @@ use indicatif::HumanCount;
 use super::rounds::Rounds;
 use super::{Basis, Plan, Profile, Row, Subject, greatest, percent, sum};
 use crate::diagnostic::counted;
-use crate::graph::{Action, Exchange, Flow, Flows, Graph, Role, Workers};
+use crate::graph::{Action, Exchange, Flow, Flows, Graph, Role, Variable, Workers};
 use crate::kernel::Origin;
 use crate::tensor::VarId;
 
@@ -34,7 +34,7 @@ impl Subject<'_> {
     /// The weightiest first.
     pub fn advice(self, profile: &Profile) -> Vec<Advice> {
         let least = LEAST_CYCLES.max(profile.cycles.total() / NOTICEABLE);
-        let (rounds, mut advice) = (LazyCell::new(|| Rounds::new(self)), Vec::new());
+        let (rounds, mut advice) = (LazyCell::new(|| Rounds::new(self)), self.lookup_advice(profile, least));
         for (number, row) in profile.rows.iter().enumerate() {
             let adviser = Adviser { subject: self, number, row, plans: self.plans(&row.steps), least };
             advice.extend(adviser.staging());
@@ -213,8 +213,15 @@ impl Adviser<'_> {
     /// about one tile, unlike a broadcast. What the library moves between its own stages is not the user's to map.
     fn is_astray(&self, plan: &Plan, id: VarId, flow: &Flow, alone: &Exchange) -> bool {
         let variable = self.subject.graph.variable(id);
-        let is_library = matches!(plan.work.action, Action::Vertices { .. }) && !runs_user_vertices(plan);
-        let is_internal = variable.role == Role::Result && variable.span == self.row.span;
+        let is_made_here = |variable: &Variable| variable.role == Role::Result && variable.span == self.row.span;
+        let is_library = match plan.work.action {
+            Action::Vertices { .. } => !runs_user_vertices(plan),
+            Action::Copy { .. } => {
+                plan.work.writes.iter().any(|to| is_made_here(self.subject.graph.variable(to.variable)))
+            }
+            Action::Map { .. } => false,
+        };
+        let is_internal = is_made_here(variable);
         let sent: u64 = alone.sent.iter().map(|&(_, bytes)| bytes).sum();
         !is_library && !is_internal && alone.bytes > 0 && 2 * alone.bytes >= flow.bytes && 2 * alone.bytes <= 3 * sent
     }

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `groups` | totals for programs and calls |
 //! | `advice`, `rounds` | what to change, and what stays the same between two runs of a step |
+//! | `lookup` | advice on the layout of a table whose rows are looked up |
 //! | `json`, `baseline` | the profile as data, and reading it back |
 //! | `page`, `listing` | the report, and its annotated source |
 //! | `trace` | the run for Perfetto |
@@ -13,6 +14,7 @@ mod baseline;
 mod groups;
 mod json;
 mod listing;
+mod lookup;
 mod page;
 mod rounds;
 mod trace;

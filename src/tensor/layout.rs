@@ -27,6 +27,10 @@ pub enum Layout {
         grain: i64,
         tiles: Tiles,
     },
+    /// For a table whose rows are gathered and scattered, on so many tiles.
+    Sliceable {
+        tiles: u32,
+    },
     /// From `like` and `per_element`.
     Given(Arc<Mapping>),
     /// For each tile, ranges of positions. What they leave out stays as it is.
@@ -80,6 +84,10 @@ impl Layout {
                 check_grid(shape, grid)?;
                 blocks(shape, grid, *first)
             }
+            Layout::Sliceable { tiles } => {
+                let matrix = [shape.first().copied().unwrap_or(1), size_of_shape(shape.get(1..).unwrap_or_default())];
+                blocks(&matrix, &sliceable_grid(dtype, matrix, *tiles), 0)
+            }
             Layout::Given(mapping) if mapping.len() == size => return Ok(mapping.clone()),
             Layout::Given(mapping) => {
                 let placed = counted(mapping.len(), "element");
@@ -107,6 +115,15 @@ impl Layout {
         Err(error!(Unmapped, "the layout puts position {position} of the shape {shape:?} on no tile")
             .hint("list every position for some tile"))
     }
+}
+
+/// Every tile that holds some of a column handles that column of every row that is looked up. So the columns are cut as
+/// finely as whole 4-byte words allow, and the rows only to fill the remaining tiles.
+pub fn sliceable_grid(dtype: Dtype, [rows, columns]: [i64; 2], tiles: u32) -> [i64; 2] {
+    let bytes = |count: i64| count.saturating_mul(dtype.size() as i64);
+    let tiles = (bytes(rows.saturating_mul(columns)) / LEAST_BYTES).clamp(1, tiles.into());
+    let across = (bytes(columns) / 4).min(columns).clamp(1, tiles);
+    [(tiles / across).min(rows).max(1), across]
 }
 
 fn check_grid(shape: &[i64], grid: &[i64]) -> Result<()> {

@@ -43,6 +43,8 @@ fn reductions() {
             }
             let totals: Vec<_> = totals.into_iter().map(|total| Some(program.wrapped(total))).collect();
             program.expect_tensor(&format!("reduce({}, {op}, {axes:?})", x.text), &shape, &totals);
+            let placed = format!("reduce({}, {op}, {axes:?}, layout = cyclic({}))", x.text, program.random.usize(1..4));
+            program.expect_tensor(&placed, &shape, &totals);
             program.line(format!("let staged = reduce_on_tile({}, {}, {op}, {axes:?})", program.dtype(), x.text));
             program.expect_tensor(
                 &format!("staged.reduce_stage({op}, 2).reduce_finish({op})"),
@@ -99,13 +101,17 @@ fn dynamic_slices_and_updates() {
     });
 }
 
-/// Declares `indices`, of which a few lie past the rows.
+/// Declares `indices`, as data or as constants, of which a few lie past the rows.
 fn row_indices(program: &mut Program, base: &View, count: usize, sorted: bool) -> Vec<usize> {
     let mut rows: Vec<usize> = (0..count).map(|_| program.random.usize(..base.shape[0] + 2)).collect();
     if sorted {
         rows.sort_unstable();
     }
-    program.line(format!("var indices: i32[{count}] = {rows:?} on cyclic(3)"));
+    let declaration = match program.random.bool() {
+        true => format!("var indices: i32[{count}] = {rows:?} on cyclic(3)"),
+        false => format!("let indices = constant(i32, {rows:?})"),
+    };
+    program.line(declaration);
     rows
 }
 
@@ -116,6 +122,8 @@ fn gather_and_scatter(program: &mut Program, suits: fn(&View) -> bool, count: us
     let values: Vec<_> = cells.map(|cell| program.value(*cell?)).collect();
     let shape = replaced(&base.shape, 0, count);
     program.expect_tensor(&format!("multi_slice({}, indices, false)", base.text), &shape, &values);
+    let filled: Vec<_> = values.iter().map(|value| value.or(Some(7))).collect();
+    program.expect_tensor(&format!("multi_slice({}, indices, fill = 7)", base.text), &shape, &filled);
     if !base.is_writable() {
         return;
     }
@@ -160,13 +168,17 @@ fn gathers_and_scatters_in_several_batches() {
 fn circular_buffers() {
     for_each_case(|mut program| {
         let (shape, kept) = (program.any_variable().shape, program.random.usize(1..5));
-        program.line(format!("let buffer = circbuf({}, {kept}, {shape:?})", program.dtype()));
+        let layout = ["", ", like(x0)", ", cyclic(3)"][program.random.usize(..3)];
+        program.line(format!("let buffer = circbuf({}, {kept}, {shape:?}{layout})", program.dtype()));
         let mut newest_first = vec![vec![None; size(&shape)]; kept];
-        for _ in 0..6 {
+        for added in 1..=6 {
             let (entry, age) = (program.view_shaped(&shape), program.random.usize(..kept));
             program.line(format!("add(buffer, {})", entry.text));
             newest_first.insert(0, program.values(&entry));
             program.expect_tensor(&format!("prev(buffer, {age})"), &shape, &newest_first[age]);
+            let slot = (added + kept - age) % kept;
+            program.expect_tensor(&format!("entries(buffer)[{slot}]"), &shape, &newest_first[age]);
+            program.line(format!("assert_eq(count(buffer), {})", added.min(kept)));
         }
         program.run();
     });

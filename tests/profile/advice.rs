@@ -57,6 +57,41 @@ fn a_field_is_staged() {
 }
 
 #[test]
+fn a_table_is_cut_into_rows() {
+    let run = |layout: &str| {
+        let table = format!("var table: f32[30522, 384] = 0 on {layout}");
+        let lookup = "var ids = random_int(i32, [32], 0..30522)\nlet _rows = multi_slice(table, ids)";
+        let text = Folder::with(&format!("{table}\n{lookup}\n")).says("a.tile --profile");
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let figure = text.split_once("bytes exchanged ").unwrap().1.split(' ').next().unwrap();
+        (figure.replace(',', "").parse::<u64>().unwrap(), text)
+    };
+    let (before, text) = run("linear()");
+    let hint = text.split_once("advice[lookup]").unwrap().1.split_once("hint: ").unwrap().1;
+    let quoted: Vec<&str> = hint.split('`').skip(1).step_by(2).take(3).collect();
+    assert_eq!(quoted, ["table", "sliceable()", "blocks([3, 384])"]);
+    for layout in &quoted[1..] {
+        let (after, text) = run(layout);
+        assert!(before > 70_000_000 && after < 350_000, "from {before} to {after}");
+        assert!(!text.contains("advice[lookup]"), "{text}");
+    }
+}
+
+#[test]
+fn a_table_is_cut_into_rows_for_updates() {
+    let table = "var table: f32[400, 64] = 0 on blocks([4])\nvar rows: f32[200, 64] = 1 on linear()";
+    let update = "multi_update(table, at, rows, op = Add)";
+    let lines = format!("{table}\nvar at = iota(i32, 200) * 2\n{update}");
+    assert_advice(&lines, &["lookup"], &["each column of `table` lies on 4 tiles", "`blocks([1, 4])`"]);
+    // With constant indices a row goes to its owner alone, whatever the layout.
+    assert_advice(
+        &format!("{table}\nlet at = iota(i32, 400).step_by(2)\n{update}\nlet _ = multi_slice(table, at)"),
+        &[],
+        &[],
+    );
+}
+
+#[test]
 fn a_mapping_differs() {
     // A tile receives three quarters of its 24,000 bytes, in 4,500 cycles after the sync.
     let parts = ["the mapping of `x` differs from that of `y`", "72,000 bytes", "a.tile:8: 4,740 cycles"];

@@ -50,6 +50,7 @@ impl Builder<'_> {
                 Layout::Blocks { grid, first }.into()
             }
             MappingFn::Cyclic => Layout::Cyclic { grain: arguments.at_least(0, 1, "grain")?, tiles: tiles(1)? }.into(),
+            MappingFn::Sliceable => Layout::Sliceable { tiles: target.tiles }.into(),
             MappingFn::Like => self.build.graph.like(arguments[0].view())?.into(),
             MappingFn::PerElement => Layout::Given(Arc::new(Mapping::from_runs(
                 listed(&arguments[0])?.into_iter().map(|tile| (1, Some(tile))),

@@ -10,6 +10,9 @@ chapter! { "Layouts and mappings", MappingFn in Mapping:
     Cyclic "cyclic(grain: int = 1, tiles?: list<int>) -> layout"
         "Runs of `grain` positions, dealt like cards to the `tiles` listed, or to all."
         "var x: f32[6] on cyclic(2, tiles = [4, 5])\nprint(regions(x, 4))  // [0..2, 4..6]";
+    Sliceable "sliceable() -> layout"
+        "For the base of `multi_slice` and `multi_update`, such as a table of embeddings: blocks in which each column lies on few tiles, so that little is exchanged. The columns are cut first, down to 4 bytes, and then the rows, for as long as a tile gets 128 bytes."
+        "target mk2(tiles = 8)\nvar table: f32[1000, 4] on sliceable()\nprint(tiles(table[.., 0]), tiles(table[0]))  // [0, 4] [0, 1, 2, 3]";
     Like "like(y: tensor<T>) -> layout"
         "Each position goes where that position of `y` is now. The two need the same size, but not the same shape."
         "var x: f32[2] on cyclic()\nvar y: i32[2] on like(x.reverse)\nprint(tile_of(y))  // 1";

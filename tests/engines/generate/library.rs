@@ -53,16 +53,23 @@ pub fn calls(rng: &mut Rng) -> String {
         if sorted {
             indices.sort_unstable();
         }
-        text += &format!("var at = constant({index}, {indices:?}) on cyclic()\n");
+        text += &match rng.u8(..3) {
+            0 => format!("let at = constant({index}, {indices:?})\n"),
+            _ => format!("var at = constant({index}, {indices:?}) on cyclic()\n"),
+        };
         let (view, op) = (
             pick(rng, &["x", "x", "x.reverse", "x.reverse(1)", "x.roll(1, 1)"]),
             pick(rng, &["Add", "Add", "Mul", "Min", "Max"]),
         );
         let (op, reduction) =
             if ty == "bool" { (String::new(), "Or") } else { (format!(", op = {op}"), pick(rng, &[op, "SquareAdd"])) };
-        let update = if rng.bool() { op } else { String::new() };
+        let scale = if op.ends_with("Add") { pick(rng, &["", ", scale = 3", ", scale = x[0, 0]"]) } else { "" };
+        let partial = if ty == "f16" { pick(rng, &["", ", partial = f32"]) } else { "" };
+        let update = if rng.bool() { op + scale + partial } else { String::new() };
+        let (fill, placed) =
+            (if ty == "bool" { ", fill = true" } else { ", fill = 9" }, pick(rng, &["", ", layout = cyclic(2)"]));
         text += &match rng.u8(..8) {
-            0 => format!("print(multi_slice({view}, at))\n"),
+            0 => format!("print(multi_slice({view}, at{}))\n", pick(rng, &["", fill])),
             1 | 2 => {
                 format!("multi_update({view}, at, multi_slice(x, at.reverse % {rows}){update}, sorted = {sorted})\n")
             }
@@ -70,15 +77,15 @@ pub fn calls(rng: &mut Rng) -> String {
                 format!("dynamic_update({view}, at[0], dynamic_slice(x, at[{}], {}))\n", count - 1, rng.usize(1..=rows))
             }
             4 => format!(
-                "let ring = circbuf({ty}, 3, [{rows}, {columns}])
+                "let ring = circbuf({ty}, 3, [{rows}, {columns}]{placed})
 repeat 2 {{ add(ring, x); add(ring, {view}) }}
 let old = prev(ring, 1)
 repeat 2 {{ add(ring, prev(ring, 2)) }}
 x <- prev(ring, at[0] % 3)
 old[0] <- x[0].reverse
-print(old, storage(ring))\n"
+print(old, storage(ring), count(ring), entries(ring))\n"
             ),
-            _ => format!("print(reduce({view}, {reduction}, axes = {}))\n", pick(rng, &["0", "1", "[0, 1]"])),
+            _ => format!("print(reduce({view}, {reduction}, axes = {}{placed}))\n", pick(rng, &["0", "1", "[0, 1]"])),
         };
     }
     text + "print(x)\n"
