@@ -180,11 +180,12 @@ codes! {
     Underflow "underflow",
     Shift "shift",
     IgnoredIndex "ignored-index",
+    InitialValues "initial-values",
 }
 
 impl Code {
     pub fn is_warning(self) -> bool {
-        matches!(self, Code::Unused | Code::Underflow | Code::Shift | Code::IgnoredIndex)
+        matches!(self, Code::Unused | Code::Underflow | Code::Shift | Code::IgnoredIndex | Code::InitialValues)
     }
 }
 

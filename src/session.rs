@@ -134,7 +134,7 @@ impl<H: Host> Session<H> {
         let measure = || {
             let fits;
             (self.footprint, fits) = self.graph.measure(block);
-            fits
+            fits.map(|()| self.diagnostics.extend(self.graph.check_initial_values(&self.footprint).map(|it| *it)))
         };
         let fits = stack::with_room(|| guarded(terms, measure));
         self.conclude(fits, Failure::Build)

@@ -152,5 +152,11 @@ pub fn page(code: Code) -> Page {
             "`multi_slice` or `multi_update` met an index outside the base, and passed it over. `strict = true` makes \
              that a fault, and `strict = false` says that it is meant."
         ),
+        Code::InitialValues => page!(
+            "initial-values",
+            "A tile has no room for the initial values of all its variables at once. A variable in a function or a \
+             block takes memory only while it is used, and its initial value is loaded for nothing. A chip must store \
+             those values from the start, or spend the time to stream them from the host."
+        ),
     }
 }

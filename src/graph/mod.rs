@@ -7,6 +7,7 @@ mod draft;
 mod exchange;
 mod flow;
 mod forget;
+mod initial;
 mod memory;
 mod moments;
 mod overflow;
