@@ -52,6 +52,10 @@ def sum_of_squares(x: Array) -> float:
     return float(np.square(x).sum(dtype=np.float64))
 
 
+def numpy_matmul(n: int) -> float:
+    return float((random(n * n, 1).reshape(n, n) @ random(n * n, 2).reshape(n, n)).sum(dtype=np.float64))
+
+
 def numpy_stencil(n: int, rounds: int) -> float:
     a = np.pad(random(n * n, 1).reshape(n, n) - f32(0.5), 1)
     b = np.zeros_like(a)

@@ -237,6 +237,7 @@ pub fn counted<N: std::fmt::Display + PartialEq + From<u8>>(count: N, noun: &str
         _ if count == N::from(1) => format!("1 {noun}"),
         "axis" => format!("{count} axes"),
         "index" => format!("{count} indices"),
+        "pass" => format!("{count} passes"),
         "vertex" => format!("{count} vertices"),
         _ => format!("{count} {noun}s"),
     }

@@ -21,6 +21,8 @@ libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, see
         generate::calls,
         generate::reductions,
         generate::long_loops,
+        generate::blocks,
+        generate::products,
     ];
     let (choice, Percent { generated, by_bytes }) = (rng.u8(..100), crate::MUTATIONS);
     let text = match choice {

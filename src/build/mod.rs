@@ -7,6 +7,7 @@ mod dict;
 mod expression;
 mod index;
 mod param;
+mod prelude;
 mod show;
 mod statement;
 mod tensor;
@@ -59,6 +60,7 @@ pub struct State {
     pub relative_paths: indexmap::IndexSet<Span>,
     kernels: FxHashMap<(FunctionId, Types), Arc<Kernel>>,
     library: Library,
+    prelude: Option<Box<prelude::Prelude>>,
     pub watch: Option<Box<Watch>>,
 }
 
@@ -93,7 +95,7 @@ impl State {
         self.relative_paths.truncate(mark.relative_paths);
         self.target_fixed = mark.target_fixed;
         // These may be for functions, or a target, that are now gone.
-        (self.kernels, self.library) = Default::default();
+        (self.kernels, self.library, self.prelude) = Default::default();
     }
 
     /// Frees what only a rewind to `mark` would need, where `next` is the mark after it.
@@ -125,18 +127,7 @@ impl Build<'_> {
     /// Gives the top-level steps. After an error, the graph holds what was built so far.
     pub fn run(self, statements: &[Statement]) -> Result<Block> {
         let outer = self.graph.open_block()?;
-        let (stack, frame, placed, spent, next_look, device_depth, searches) = Default::default();
-        let mut builder = Builder {
-            mark: self.state.mark(),
-            build: self,
-            stack,
-            frame,
-            placed,
-            spent,
-            next_look,
-            device_depth,
-            searches,
-        };
+        let mut builder = Builder::new(self);
         builder.statements(statements)?;
         Ok(builder.build.graph.close_block(outer))
     }
@@ -157,6 +148,8 @@ struct Builder<'a> {
     /// The views whose mappings were last asked for, since a loop over tiles asks again and again.
     placed: Vec<(View, Arc<Mapping>)>,
     searches: builtin::Searches,
+    /// While the prelude runs, the user's call.
+    caller: Option<Site>,
 }
 
 #[derive(Default)]
@@ -176,9 +169,25 @@ enum Flow {
     Return(Value),
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn new(build: Build<'a>) -> Self {
+        let (stack, frame, placed, spent, next_look, device_depth, searches, caller) = Default::default();
+        Builder {
+            mark: build.state.mark(),
+            build,
+            stack,
+            frame,
+            placed,
+            spent,
+            next_look,
+            device_depth,
+            searches,
+            caller,
+        }
+    }
+
     fn site(&self, span: Span) -> Site {
-        Site { span, trace: self.frame.trace.clone() }
+        self.caller.clone().unwrap_or_else(|| Site { span, trace: self.frame.trace.clone() })
     }
 
     #[inline]

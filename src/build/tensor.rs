@@ -169,13 +169,18 @@ impl Builder<'_> {
             return Ok(Pending { expression, term, shape, plain: None });
         }
         let view = self.eval(expr)?.view().clone();
-        Ok(Pending { term: expression.leaf(&view, expr.span), expression, shape: view.shape(), plain: Some(view) })
+        Ok(Pending {
+            term: expression.leaf(&view, self.fault_span(expr)),
+            expression,
+            shape: view.shape(),
+            plain: Some(view),
+        })
     }
 
     fn term(&mut self, expr: &Expr, expression: &mut Expression) -> Result<(Term, Shape)> {
         let ExprKind::ElementWise(operation, operands) = &expr.kind else {
             let leaf = self.eval(expr)?;
-            return Ok((expression.leaf(leaf.view(), expr.span), leaf.view().shape()));
+            return Ok((expression.leaf(leaf.view(), self.fault_span(expr)), leaf.view().shape()));
         };
         let (mut terms, mut shape) = (Vec::with_capacity(operands.len()), Shape::new());
         for operand in operands {
@@ -203,6 +208,11 @@ impl Builder<'_> {
                 arguments: terms,
             },
         };
-        Ok((Term { kind, dtype: self.dtype_of(expr), span: expr.span }, shape))
+        Ok((Term { kind, dtype: self.dtype_of(expr), span: self.fault_span(expr) }, shape))
+    }
+
+    /// Where a fault in a part of an expression is to point. One in the prelude is left to its step.
+    fn fault_span(&self, expr: &Expr) -> Span {
+        if self.caller.is_some() { Span::NONE } else { expr.span }
     }
 }

@@ -127,7 +127,8 @@ impl Builder<'_> {
         let Ok(slots) = u64::try_from(slots) else {
             bail!(Argument, "a vertex cannot take {slots} cycles, as its `cycles` clause says here")
         };
-        Ok(Slots::Stated(slots))
+        // As elsewhere in the library, a vertex of the prelude stands for code that all workers share.
+        Ok(if self.caller.is_some() { Slots::Shared(slots) } else { Slots::Stated(slots) })
     }
 
     /// The vertex's kernel, for the element types of the frame.
@@ -139,7 +140,7 @@ impl Builder<'_> {
         let context = Context {
             functions: build.functions,
             target: &build.graph.target,
-            captures: Some(&build.state.globals),
+            captures: self.caller.is_none().then_some(&build.state.globals),
             warnings: build.warnings,
         };
         let kernel = lower::vertex(context, id, &key.1, None)

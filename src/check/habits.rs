@@ -25,8 +25,10 @@ pub fn for_name(name: &str) -> Option<&'static str> {
             "write `searchsorted(xs, v, side)`"
         }
         "HashMap" | "Dict" | "defaultdict" | "Counter" => "a dictionary is a `dict<K, V>`, and `get` takes a default",
+        "topk" => "write `top_k(x, k)`",
+        "bmm" | "mm" | "einsum" | "tensordot" => "`a @ b` multiplies matrices, and batches of them",
+        "relu" => "write `max(x, 0)`",
         "tolist" => "`to_list(c)` gives the values of a constant",
-        "argmax" => "`min(select(x == max(x), iota(i32, len(x)), len(x)))` finds the first greatest item",
         "astype" => "a cast is a call of the type, as in `f16(x)`",
         "where" => "write `select(c, a, b)`",
         "maximum" | "minimum" | "fmax" | "fmin" => "write `max(a, b)` or `min(a, b)`",

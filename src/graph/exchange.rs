@@ -1,8 +1,14 @@
 //! Counts what an exchange moves. Nothing is moved, and there is no matrix of tiles: what each tile reads is merged,
 //! and counted against the mapping.
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
 use super::{Exchange, Graph, Role, Tally};
-use crate::tensor::{Line, Mapping, Mappings, Patch, Piece, Range, Strided, Tile, View, clusters, lines, regions};
+use crate::tensor::{Line, Mapping, Mappings, Patch, Piece, Range, Strided, Tile, View, clusters, lines};
+
+/// Stands for two readers or more.
+const SEVERAL: Tile = Tile::MAX;
 
 /// The exchange before a compute phase: a tile receives an element once, and its owner sends it once.
 #[derive(Default)]
@@ -37,22 +43,47 @@ impl Incoming {
                 });
                 continue;
             }
-            let (spacing, lines) = lines(cluster);
-            let lines = merged_by_holder(lines);
-            for Line { keys, holder } in &lines {
-                let own = mapping.count_in(*holder, &Line::places(keys, spacing));
-                received.add(*holder, dtype.bytes(regions::length(keys) - own));
-            }
+            count_received(cluster, mapping, |reader, count| received.add(reader, dtype.bytes(count)));
             // An owner sends all that anyone reads, but for what only it reads.
+            let (spacing, lines) = lines(&each_once(cluster));
+            let lines = merged_by_holder(lines);
             for places in Line::union(&lines, spacing) {
                 for_each_remote(mapping, places, None, |owner, count| sent.add(owner, dtype.bytes(count)));
             }
             for_each_lone_stretch(&lines, |keys, reader| {
-                *sent.at(reader) -= dtype.bytes(mapping.count_in(reader, &Line::places(&keys, spacing)))
+                if reader != SEVERAL {
+                    *sent.at(reader) -= dtype.bytes(mapping.count_in(reader, &Line::places(&keys, spacing)))
+                }
             });
         }
         Exchange::new(sent, received, &graph.target)
     }
+}
+
+/// Visits each reader with how many elements it receives, perhaps in several parts.
+fn count_received(cluster: &[Patch], mapping: &Mapping, mut visit: impl FnMut(Tile, i64)) {
+    let mut by_reader = cluster.to_vec();
+    by_reader.sort_by_key(|patch| patch.holder);
+    for own in by_reader.chunk_by(|a, b| a.holder == b.holder) {
+        let reader = own[0].holder;
+        let mut receive = |places: &Strided| visit(reader, places.size() - mapping.count_in(reader, places));
+        if let [only] = own {
+            receive(&only.places);
+        } else {
+            let (spacing, lines) = lines(own);
+            Line::union(&lines, spacing).iter().for_each(&mut receive);
+        }
+    }
+}
+
+/// The patches, with those that several tiles read alike as one, which is held by [`SEVERAL`].
+fn each_once(cluster: &[Patch]) -> Vec<Patch> {
+    let mut readers: IndexMap<&Strided, Tile, FxBuildHasher> = IndexMap::default();
+    for Patch { holder, places, .. } in cluster {
+        let reader = readers.entry(places).or_insert(*holder);
+        *reader = if reader == holder { *holder } else { SEVERAL };
+    }
+    readers.into_iter().map(|(places, holder)| Patch { holder, places: places.clone(), ..cluster[0] }).collect()
 }
 
 /// The exchange after a compute phase. No element is written twice, so there is nothing to merge.

@@ -101,7 +101,7 @@ impl Graph {
     }
 
     /// What each tile holds at every step.
-    pub(super) fn resident_bytes(&mut self) -> &Tally {
+    pub fn resident_bytes(&mut self) -> &Tally {
         self.residents.refresh(&self.variables);
         &self.residents.bytes
     }

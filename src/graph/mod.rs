@@ -23,10 +23,11 @@ use std::sync::Arc;
 
 pub use constant::Recipe;
 pub use cost::{Cost, Exchange, Split, Staged, Tally, Workers};
+#[cfg(test)]
+pub use draft::Price;
 pub use flow::{Flow, Flows};
 pub use memory::Footprint;
 pub use moments::Moment;
-pub use plan::Staging;
 pub use set::{Argument, ComputeSet, Slots, Vertex};
 pub use shortcut::{Claim, Hit, MISS, Meter, Shortcut};
 pub use step::{Action, Block, Comparison, Drawing, Limits, Shown, Site, Step, StepId, StepKind, Trace, Work, Write};
@@ -206,7 +207,7 @@ impl Graph {
         let work = match plan {
             Some(work) => work,
             None => {
-                let work = Arc::new(self.plan_set(set.clone(), Staging::Charged, site.span)?);
+                let work = Arc::new(self.plan_set(set.clone(), site.span)?);
                 self.sets[id.0].1 = Some(work.clone());
                 self.journal.push(Change::Planned(id));
                 work

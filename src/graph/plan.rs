@@ -8,19 +8,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::exchange::{Incoming, Outgoing};
 use super::{Action, ComputeSet, Cost, Exchange, Graph, Staged, Tally, Work, Workers, Write};
 use crate::diagnostic::Result;
-use crate::kernel::Direction;
+use crate::kernel::{Direction, Origin};
 use crate::source::Span;
 use crate::tensor::{Layout, Mappings, Source, Tile, VarId, View};
 
 /// Bytes that a tile copies in a cycle.
 const COPY_WIDTH: u64 = 8;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Staging {
-    Charged,
-    /// The library's vertices walk their fields by strides, in place.
-    InPlace,
-}
 
 impl Work {
     /// Work that costs nothing until it is given a cost.
@@ -60,7 +53,7 @@ impl Work {
 
 impl Graph {
     /// `span` is the step that first runs it.
-    pub fn plan_set(&mut self, set: Arc<ComputeSet>, staging: Staging, span: Span) -> Result<Work> {
+    pub fn plan_set(&mut self, set: Arc<ComputeSet>, span: Span) -> Result<Work> {
         // What is written decides a vertex's tile, which decides where its lists go.
         for (_, view) in
             set.vertices.iter().flat_map(|vertex| set.connections(vertex)).filter(|(field, _)| field.is_written())
@@ -86,7 +79,8 @@ impl Graph {
                 if direction == Direction::Out {
                     temporary.add(tile, view.dtype.bytes(written));
                 }
-                if staging == Staging::Charged
+                // The library's vertices walk their fields by strides, in place.
+                if set.kernel(vertex).origin == Origin::Vertex
                     && self.is_staged(view, tile, read.max(written))
                     && (direction != Direction::In || staged.is_new(tile, view))
                 {

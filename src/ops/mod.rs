@@ -24,14 +24,14 @@ pub use circbuf::Circbuf;
 pub use dynamic::Offset;
 pub use element_wise::Expression;
 pub use library::Library;
-pub use matmul::{Product, Side, operand_layout};
+pub use matmul::{OperandLayout, Product, Side};
 pub use partials::Partials;
 pub use reduce::{Finish, Reducing};
 pub use scatter::Update;
 
 use crate::check::tree::Function;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::graph::{Action, Argument, ComputeSet, Graph, Recipe, Role, Shortcut, Site, Slots, Staging, StepKind, Work};
+use crate::graph::{Action, Argument, ComputeSet, Graph, Recipe, Role, Shortcut, Site, Slots, StepKind, Work};
 use crate::kernel::Kernel;
 use crate::lower::Captures;
 use crate::scalar::{Dtype, Elements, Reduction, Scalar};
@@ -105,7 +105,7 @@ impl Planner<'_> {
 
     fn plan(&mut self, set: ComputeSet) -> Result<Arc<Work>> {
         debug_assert!(self.graph.check_races(&set).is_ok(), "the library's own sets have no races");
-        self.graph.plan_set(Arc::new(set), Staging::InPlace, self.site.span).map(Arc::new)
+        self.graph.plan_set(Arc::new(set), self.site.span).map(Arc::new)
     }
 
     fn run(&mut self, set: ComputeSet) -> Result<()> {

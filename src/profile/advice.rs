@@ -40,6 +40,7 @@ impl Subject<'_> {
             advice.extend(adviser.staging());
             if self.basis == Basis::Run && row.cycles.compute >= least {
                 advice.extend(adviser.idle_tiles().into_iter().chain(adviser.idle_workers()));
+                advice.extend(self.slow_loops(number, row, &adviser.plans, least));
             }
             if row.cycles.exchange.saturating_add(row.cycles.sync) >= least {
                 advice.extend(adviser.exchange(&rounds));

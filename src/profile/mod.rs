@@ -17,6 +17,7 @@ mod listing;
 mod lookup;
 mod page;
 mod rounds;
+mod slow_loops;
 mod trace;
 
 use indexmap::IndexMap;

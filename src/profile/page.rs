@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::listing::Listing;
 use super::{Advice, Basis, Profile, Row, Subject, TileFigures};
-use crate::diagnostic::Diagnostic;
-use crate::graph::{Moment, Role, StepId, Variable};
+use crate::diagnostic::{Diagnostic, counted};
+use crate::graph::{Moment, Role, Split, StepId, Variable};
 use crate::machine::Cycles;
 use crate::picture;
 use crate::source::Span;
@@ -144,6 +144,12 @@ impl<'a> Page<'a> {
                 "name": row.name, "place": self.listing.place(row.span), "runs": row.runs, "cycles": phases(row.cycles),
                 "exchange_bytes": row.exchange_bytes,
             });
+            if !row.splits.is_empty() {
+                let plan = |split: &Split| {
+                    format!("{}: grid {:?}, {}", split.product(), split.cuts(), counted(split.passes, "pass"))
+                };
+                step["plans"] = row.splits.iter().map(plan).collect();
+            }
             if room > 0 {
                 let figures = self.subject.tile_figures(&plans);
                 let numbers = [&figures.compute_cycles, &figures.sent, &figures.received].map(|it| runs(it).len());

@@ -31,10 +31,16 @@ pub enum Layout {
     Sliceable {
         tiles: u32,
     },
+    Rule(Arc<dyn Rule>),
     /// From `like` and `per_element`.
     Given(Arc<Mapping>),
     /// For each tile, ranges of positions. What they leave out stays as it is.
     Regions(Vec<Vec<Range>>),
+}
+
+/// A layout that takes more than index algebra to work out.
+pub trait Rule: std::fmt::Debug + Send + Sync {
+    fn apply(&self, dtype: Dtype, shape: &[i64]) -> Result<Arc<Mapping>>;
 }
 
 /// The tiles that a layout deals over, of which there is one at least.
@@ -88,6 +94,7 @@ impl Layout {
                 let matrix = [shape.first().copied().unwrap_or(1), size_of_shape(shape.get(1..).unwrap_or_default())];
                 blocks(&matrix, &sliceable_grid(dtype, matrix, *tiles), 0)
             }
+            Layout::Rule(rule) => return rule.apply(dtype, shape),
             Layout::Given(mapping) if mapping.len() == size => return Ok(mapping.clone()),
             Layout::Given(mapping) => {
                 let placed = counted(mapping.len(), "element");

@@ -16,7 +16,7 @@ mod tests;
 mod view;
 mod walk;
 
-pub use layout::{Layout, Tiles, block_ranges, sliceable_grid};
+pub use layout::{Layout, Rule, Tiles, block_ranges, sliceable_grid};
 pub use mapping::{Mapping, Mappings, Tile};
 pub use overlap::{Clash, Line, Patch, clusters, first_clash, lines};
 pub use piece::Piece;

@@ -126,6 +126,16 @@ fn library_calls() {
 }
 
 #[test]
+fn sub_arrays() {
+    compare(generate::blocks);
+}
+
+#[test]
+fn products_and_sorts() {
+    compare(generate::products);
+}
+
+#[test]
 fn repeated_reductions() {
     compare(generate::reductions);
 }

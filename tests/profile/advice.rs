@@ -1,8 +1,9 @@
 use super::*;
 
-const SQUARE: &str = "vertex Square(in x: f32[n], out y: f32[n]) { for i in 0..n { y[i] = x[i] * x[i] } }
+/// The loops go backwards, so that they draw no advice of their own.
+const SQUARE: &str = "vertex Square(in x: f32[n], out y: f32[n]) { for i in (0..n).reverse() { y[i] = x[i] * x[i] } }
 multi vertex Shared(in x: f32[n], out y: f32[n]) {
-    for i in part(n, num_workers(), worker_id()) { y[i] = x[i] * x[i] }
+    for i in part(n, num_workers(), worker_id()).reverse() { y[i] = x[i] * x[i] }
 }";
 
 /// The kinds of advice on some lines, which start at line 6, and all that was said.

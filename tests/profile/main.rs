@@ -4,6 +4,8 @@
 
 mod advice;
 mod page;
+mod plain_loops;
+mod products;
 mod summary;
 mod trace;
 

@@ -2,7 +2,7 @@
 
 use super::expression::literal;
 use super::{Compound, CompoundKind, Expr, ExprKind, Operand, RangeMeasure, Type, Walk};
-use crate::builtins::{Builtin, DeviceFn, Form, OutputFn, ReduceFn, Signature, TypeFn, ValueFn, ViewFn};
+use crate::builtins::{AlgebraFn, Builtin, DeviceFn, Form, OutputFn, ReduceFn, Signature, TypeFn, ValueFn, ViewFn};
 use crate::check::call::Callee;
 use crate::check::{Pass, tree};
 use crate::diagnostic::error;
@@ -133,7 +133,7 @@ impl Pass<'_, '_> {
             Builtin::View(ViewFn::Shape | ViewFn::Size) => {
                 "an array is measured by `len(a)` and `dim(a, axis)`, or by naming its sizes"
             }
-            _ if &*name.text == "matmul" => "`matmul_add(c, a, b)` multiplies sub-arrays",
+            Builtin::Algebra(AlgebraFn::Matmul) => "`matmul_add(c, a, b)` multiplies sub-arrays",
             _ => "write a loop, or call it in build code and connect the result to a field",
         };
         self.refuse(span, error!(Stage, "`{}` is build code, which a vertex cannot call", name.text).hint(hint))

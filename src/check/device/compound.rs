@@ -186,5 +186,5 @@ impl Pass<'_, '_> {
 /// Whether a type is written as a tuple or a range.
 pub(in crate::check) fn is_compound(ty: &ast::Type) -> bool {
     matches!(&ty.kind, TypeKind::Tuple(_))
-        || matches!(&ty.kind, TypeKind::Named { name, argument: None, sizes: None } if &*name.text == "range")
+        || matches!(&ty.kind, TypeKind::Named { name, arguments, sizes: None } if &*name.text == "range" && arguments.is_empty())
 }

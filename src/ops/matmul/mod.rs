@@ -1,21 +1,26 @@
 //! `matmul`: NumPy's rules for shapes, and the compute sets of a plan.
 
+mod operands;
 mod plan;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
-use plan::{Axes, BATCH, Block, COLUMNS, DEPTH, Plan, Problem, ROWS, Traffic};
-use search::{Ideal, Placement, best_plan};
+use operands::Mapped;
+pub use operands::{OperandLayout, Side};
+use plan::{Axes, BATCH, Block, COLUMNS, DEPTH, Plan, Problem, ROWS};
+use search::best_plan;
 
 use super::Planner;
 use crate::diagnostic::{Result, bail, counted, error};
-use crate::graph::{Argument, Graph, Role, Slots, Split, StepKind, Tally};
+use crate::graph::{Argument, Role, Slots, Split, StepKind};
 use crate::limits::element_count;
 use crate::scalar::{Dtype, Scalar};
 use crate::target::Target;
 use crate::tensor::{
-    Layout, Mapping, Mappings, Range, Shape, Strided, Tile, View, broadcast_shapes, index_of, regions, size_of_shape,
+    Layout, Mapping, Range, Shape, Strided, Tile, View, broadcast_shapes, index_of, regions, size_of_shape,
 };
 
 /// The axes of the work that the last two of each matrix are.
@@ -133,103 +138,6 @@ fn shared_mapping(problem: &Problem, plan: &Plan, first: Tile, among: usize, axe
     Arc::new(Mapping::painted(whole.size(), &strokes))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Side {
-    Left,
-    Right,
-}
-
-/// The mapping that suits one operand of `[rows, depth] @ [depth, columns]`, on a machine that holds nothing else.
-pub fn operand_layout(target: &Target, side: Side, [rows, depth, columns]: [i64; 3], dtype: Dtype) -> Arc<Mapping> {
-    let partial = Product::default_partial(dtype, dtype);
-    let sizes = [1, rows, columns, depth].map(|size| size.max(1));
-    let problem = Problem { target, sizes, operand: dtype, partial, result: dtype };
-    let held = dtype.bytes(depth * (rows + columns)).div_ceil(target.tiles.into());
-    let plan = Plan { slabs: [1; 3], ..best_plan(&problem, &Ideal, target.memory.saturating_sub(held)) };
-    match side {
-        Side::Left => shared_mapping(&problem, &plan, 0, COLUMNS, LEFT),
-        Side::Right => shared_mapping(&problem, &plan, 0, ROWS, RIGHT),
-    }
-}
-
-/// Operands, as they are mapped.
-struct Mapped<'a> {
-    graph: &'a Graph,
-    views: &'a [View; 2],
-    /// For each, the tile that holds most of its variables, and how many elements.
-    fullest: [(Tile, u64); 2],
-    /// The tile of the left operand's first element.
-    start: Tile,
-    /// The bytes that the fullest tile is sure to hold beside the product's own.
-    taken: u64,
-}
-
-impl<'a> Mapped<'a> {
-    fn new(graph: &'a Graph, views: &'a [View; 2], mut bytes: Tally) -> Self {
-        let mut counted = rustc_hash::FxHashSet::default();
-        let fullest = views.each_ref().map(|view| {
-            let (mut elements, mut seen) = (Tally::default(), rustc_hash::FxHashSet::default());
-            view.for_each_variable(|id, _| _ = seen.insert(id));
-            for (id, variable) in seen.into_iter().map(|id| (id, graph.variable(id))) {
-                elements.add_all(variable.mapping().shares().map(|(tile, count)| (tile, count as u64)));
-                if variable.pins == 0 && counted.insert(id) {
-                    bytes.add_all(variable.bytes_by_tile());
-                }
-            }
-            let (tile, count) = elements.fullest();
-            (tile, count.min(view.size() as u64))
-        });
-        Mapped { graph, views, fullest, start: graph.tile_at(&views[0], 0).unwrap_or(0), taken: bytes.most() }
-    }
-
-    /// The grid starts where the left operand does, as far as there is room.
-    fn first_tile(&self, plan: &Plan) -> Tile {
-        self.start.min(self.graph.target.tiles - plan.tiles() as Tile)
-    }
-
-    /// How many elements of an operand's block need not be sent to its tile, and how many it has.
-    fn at_hand(&self, side: usize, block: &Block) -> (i64, i64) {
-        let (view, mut remote) = (block_of(&self.views[side], &block.ranges, [LEFT, RIGHT][side]), 0);
-        view.for_each_variable(|id, places| {
-            remote += places.size() - self.graph.mapping(id).count_in(block.tile, places)
-        });
-        (view.size() - remote, view.size())
-    }
-}
-
-impl Placement for Mapped<'_> {
-    fn fullest(&self) -> [i64; 2] {
-        self.fullest.map(|(_, count)| count as i64)
-    }
-
-    fn cuts(&self, axis: usize) -> Vec<i64> {
-        let edges =
-            self.views.iter().zip([LEFT, RIGHT]).filter_map(|(view, axes)| {
-                Some(view.item(0, 0).item(1 - axes.iter().position(|&own| own == axis)?, 0))
-            });
-        edges.map(|edge| self.graph.mapping_of(&edge).shares().count().max(1) as i64).collect()
-    }
-
-    fn traffic(&self, problem: &Problem, plan: &Plan) -> [Traffic; 2] {
-        let (first, tiles) = (self.first_tile(plan), plan.tiles());
-        let block = |number: i64| problem.block_at(plan, &[], number, first);
-        [(0, COLUMNS), (1, ROWS)].map(|(side, among)| {
-            // A few tiles stand for all, and the one that is worst off counts.
-            let mut local = 1.0f64;
-            for number in [tiles / 2, tiles / 3, 2 * tiles / 3, tiles / 7, 0, tiles - 1] {
-                if local > 0.0 {
-                    let (here, all) = self.at_hand(side, &block(number));
-                    local = local.min(here as f64 / all as f64);
-                }
-            }
-            let (tile, held) = self.fullest[side];
-            let own = Some(i64::from(tile) - i64::from(first))
-                .filter(|own| (0..tiles).contains(own) && plan.grid[among] == 1);
-            Traffic { local, sent: (held as i64 - own.map_or(0, |own| self.at_hand(side, &block(own)).0)).max(0) }
-        })
-    }
-}
-
 impl Planner<'_> {
     pub fn matmul(&mut self, product: &Product, grid: Option<&[i64]>) -> Result<View> {
         let (Product { operands: [a, b], shape, .. }, target) = (product, &self.graph.target.clone());
@@ -240,7 +148,7 @@ impl Planner<'_> {
             return self.zeros(product.result, shape, &self.graph.linear());
         }
         let problem = Problem { target, sizes, operand: a.dtype, partial: product.partial, result: product.result };
-        let resident = self.graph.measure(&[]).0.resident;
+        let resident = self.graph.resident_bytes().clone();
         let mapped = Mapped::new(self.graph, &product.operands, resident);
         let plan = match grid {
             Some(cuts) => problem.on_grid(std::array::from_fn(|axis| cuts[axis].min(sizes[1 + axis]))),

@@ -73,6 +73,8 @@ interface Step {
   runs: number;
   cycles: Phases;
   exchange_bytes: number;
+  /** Only for matrix products: how each is cut up. */
+  plans?: string[];
   /** Only for the costliest. */
   tiles?: { compute_cycles: PerTile; sent: PerTile; received: PerTile };
   /** The lines of the vertices that it runs. */

@@ -189,8 +189,14 @@ function showSteps() {
     el("span", "share", phaseBar(step.cycles, most), percent(sum(step.cycles), totalCycles)),
   ]);
   const table = choiceTable("Steps", ["Step", "Runs", "Exchange", "Cycles", "Share"], cells, chooseStep);
-  section.append(table.element);
-  watch(["step"], () => table.mark(chosen.step));
+  const plans = el("p", "muted");
+  section.append(table.element, plans);
+  watch(["step"], () => {
+    table.mark(chosen.step);
+    const own = chosen.step === null ? undefined : data.steps[chosen.step].plans;
+    plans.hidden = !own;
+    plans.textContent = own ? `Plan of ${own.join("; of ")}` : "";
+  });
 }
 
 function showGroups() {

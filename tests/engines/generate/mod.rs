@@ -1,5 +1,6 @@
 //! Makers of random well-typed programs. The fuzz target `engines` uses them too.
 
+mod blocks;
 mod expression;
 mod library;
 mod nest;
@@ -7,6 +8,7 @@ mod rounds;
 mod stencil;
 mod vertex;
 
+pub use blocks::{calls as products, vertices as blocks};
 pub use library::{calls, element_wise};
 pub use nest::program as nest;
 pub use rounds::{long_loops, reductions};
