@@ -125,7 +125,7 @@ unsafe impl Sync for Bytes<'_> {}
 impl<'a> Bytes<'a> {
     pub const NONE: Bytes<'a> = Bytes { start: ptr::null_mut(), len: 0, owner: PhantomData };
 
-    /// For a table, which the checker lets no kernel write.
+    /// For a table or a constant, which the checker and the build let no kernel write.
     pub(super) fn of_table(table: &'a Elements) -> Bytes<'a> {
         Bytes { start: table.bytes().as_ptr().cast_mut(), len: table.bytes().len(), owner: PhantomData }
     }

@@ -2,13 +2,17 @@
 //!
 //! A variable is one flat array, whatever its mapping, so exchange is counted and never performed.
 
+use std::sync::Arc;
+
 use super::memory::{Bytes, Cells};
 use crate::diagnostic::Result;
-use crate::scalar::{Dtype, Scalar};
+use crate::scalar::{Dtype, Elements, Scalar};
 use crate::tensor::{Source, Strided, VarId, View};
 
 /// How many buffers of dead variables are kept for the next ones, since a loop makes the same ones each round.
 const SPARE_BUFFERS: usize = 32;
+/// The most bytes of them that are kept while a new buffer is taken.
+const SPARE_BYTES: usize = 24 << 20;
 const MOST_LOANS: usize = 8;
 
 #[derive(Debug, Default)]
@@ -32,7 +36,16 @@ struct Loan {
 struct Storage {
     len: i64,
     data: Cells,
+    /// A constant's own elements, which serve in place of a buffer, since nothing writes them.
+    constant: Option<Arc<Elements>>,
     written: Written,
+}
+
+impl Storage {
+    #[inline(always)]
+    fn bytes(&self) -> Bytes<'_> {
+        self.constant.as_deref().map_or_else(|| self.data.bytes(), Bytes::of_table)
+    }
 }
 
 #[derive(Debug)]
@@ -122,13 +135,25 @@ impl Store {
             Some(index) => self.spare.remove(index),
             None => {
                 // Rather than hold on to large buffers that nothing wants, while taking more.
-                self.spare.retain(|spare| spare.capacity() < 1 << 20);
+                while self.spare.iter().map(Cells::capacity).sum::<usize>() > SPARE_BYTES {
+                    self.spare.remove(0);
+                }
                 Cells::zeroed(bytes)?
             }
         };
-        self.variables.resize_with(self.variables.len().max(id.index() + 1), || None);
-        self.variables[id.index()] = Some(Storage { len, data, written: Written::None });
+        self.keep(id, Storage { len, data, constant: None, written: Written::None });
         Ok(())
+    }
+
+    /// Gives a constant its elements, without a copy.
+    pub fn share(&mut self, id: VarId, elements: &Arc<Elements>) {
+        let (len, constant) = (elements.len() as i64, Some(elements.clone()));
+        self.keep(id, Storage { len, data: Cells::default(), constant, written: Written::All });
+    }
+
+    fn keep(&mut self, id: VarId, storage: Storage) {
+        self.variables.resize_with(self.variables.len().max(id.index() + 1), || None);
+        self.variables[id.index()] = Some(storage);
     }
 
     /// Makes a variable wholly unwritten, and takes its buffer.
@@ -213,13 +238,13 @@ impl Store {
             Written::All => Bytes::NONE,
             Written::None => unreachable!("the variable has been tracked"),
         };
-        Place { data: if self.loans.is_empty() { storage.data.bytes() } else { self.shown(id, storage) }, flags }
+        Place { data: if self.loans.is_empty() { storage.bytes() } else { self.shown(id, storage) }, flags }
     }
 
     fn shown<'a>(&'a self, id: VarId, storage: &'a Storage) -> Bytes<'a> {
         match self.loans.iter().find(|loan| loan.borrower == id) {
             Some(loan) => self.place(loan.lender).data.part(loan.start, loan.len),
-            None => storage.data.bytes(),
+            None => storage.bytes(),
         }
     }
 

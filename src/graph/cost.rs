@@ -33,7 +33,7 @@ pub struct Split {
 }
 
 /// What staging costs the tile that it costs most, and the largest field that is staged.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Staged {
     pub cycles: u64,
     pub bytes: u64,
@@ -41,7 +41,7 @@ pub struct Staged {
     pub field: String,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Exchange {
     pub sent: PerTile,
     pub received: PerTile,

@@ -8,6 +8,7 @@ mod exchange;
 mod flow;
 mod forget;
 mod initial;
+mod memo;
 mod memory;
 mod moments;
 mod overflow;
@@ -26,6 +27,7 @@ pub use cost::{Cost, Exchange, Split, Staged, Tally, Workers};
 #[cfg(test)]
 pub use draft::Price;
 pub use flow::{Flow, Flows};
+pub use memo::{Memo, Question};
 pub use memory::Footprint;
 pub use moments::Moment;
 pub use set::{Argument, ComputeSet, Slots, Vertex};
@@ -60,6 +62,7 @@ pub struct Graph {
     marked_variables: usize,
     marked_journal: usize,
     residents: memory::Residents,
+    memos: plan::Memos,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,7 +139,8 @@ impl Graph {
         self.programs.truncate(mark.programs);
         self.streams.truncate(mark.streams);
         self.sinks.truncate(mark.sinks);
-        (self.block, self.open_set) = Default::default();
+        // The memos may be for a target that is now gone.
+        (self.block, self.open_set, self.memos) = Default::default();
     }
 
     /// Starts a nested block, and gives the outer one for [`Graph::close_block`].

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Change, Graph, Recipe, Site, StepKind};
+use super::{Change, Graph, Question, Recipe, Site, StepKind};
 use crate::diagnostic::{Diagnostic, Result, error};
 use crate::limits::element_count;
 use crate::scalar::{Dtype, Scalar};
 use crate::source::Span;
-use crate::tensor::{Layout, Mapping, Mappings, Shape, Source, Strided, Tile, Tiles, VarId, View, index_of};
+use crate::tensor::{Layout, Mapping, Mappings, Piece, Shape, Source, Strided, Tile, Tiles, VarId, View, index_of};
 
 #[derive(Clone, Debug)]
 pub struct Variable {
@@ -256,10 +256,11 @@ impl Graph {
     pub fn map(&mut self, view: &View, layout: &Layout) -> Result<()> {
         let mapping = layout.apply(view.dtype, &view.shape())?;
         if let Some((Source::Variable(id), places)) = view.as_box()
-            && places.is_contiguous()
+            && !places.repeats()
             && places.size() == self.variable(id).size()
             && mapping.count_on(None) == 0
         {
+            let mapping = if places.is_contiguous() { mapping } else { self.turned(&mapping, places) };
             return self.mappable(id).map(|variable| variable.set_mapping(mapping));
         }
         let mut outcome = Ok(());
@@ -282,6 +283,18 @@ impl Graph {
             });
         });
         outcome
+    }
+
+    /// The mapping of a variable, given that of a box which holds each of its elements once.
+    fn turned(&self, mapping: &Mapping, places: &Strided) -> Arc<Mapping> {
+        let mut question = Question::default();
+        question.mapping(mapping).places(places);
+        self.memos.turned_mappings.answer(Some(question), || {
+            let (piece, mut strokes) =
+                (Piece { places: Strided::dense(&places.shape()), positions: places.clone() }, Vec::new());
+            mapping.split(&piece, &mut |tile, places| strokes.extend(tile.map(|tile| (places.as_set(), tile))));
+            (Arc::new(Mapping::painted(mapping.len(), &strokes)), strokes.len())
+        })
     }
 
     fn mappable(&mut self, id: VarId) -> Result<&mut Variable> {

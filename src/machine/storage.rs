@@ -70,6 +70,10 @@ impl Running<'_> {
             return Ok(());
         }
         let variable = self.run.graph.variable(id);
+        if let Some(Recipe::Given(elements)) = &variable.recipe {
+            self.run.machine.store.share(id, elements);
+            return Ok(());
+        }
         self.run.machine.store.allocate(id, variable.dtype, variable.size())?;
         variable.recipe.iter().for_each(|recipe| self.cook(id, recipe));
         Ok(())

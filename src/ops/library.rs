@@ -29,6 +29,7 @@ pub struct Library {
     kernels: FxHashMap<Specialisation, Arc<Kernel>>,
     /// Element-wise kernels, by their expression and rank.
     pub(super) formulas: FxHashMap<(Term, usize), Arc<Formula>>,
+    pub products: Arc<super::matmul::Memos>,
     /// The pieces of views that gathers and scatters by constant indices have made so far.
     pub(super) routed_pieces: i64,
 }

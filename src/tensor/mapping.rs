@@ -13,6 +13,7 @@
 mod tally;
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, OnceLock};
 
 use super::{Piece, Range, Source, Strided, VarId, View, regions};
@@ -26,6 +27,7 @@ pub struct Mapping {
     segments: Vec<(u32, u32)>,
     patterns: Vec<Arc<Mapping>>,
     holdings: OnceLock<BTreeMap<Option<Tile>, Holding>>,
+    fingerprint: OnceLock<[u64; 2]>,
 }
 
 #[derive(Clone, Copy)]
@@ -85,6 +87,15 @@ impl Mapping {
 
     pub fn len(&self) -> i64 {
         self.segments.last().map_or(0, |last| last.0.into())
+    }
+
+    /// A hash of 128 bits, which is the same for two mappings only if they are.
+    pub fn fingerprint(&self) -> [u64; 2] {
+        *self.fingerprint.get_or_init(|| {
+            let patterns: Vec<_> = self.patterns.iter().map(|pattern| pattern.fingerprint()).collect();
+            [0u8, 1]
+                .map(|half| BuildHasherDefault::<DefaultHasher>::default().hash_one((half, &self.segments, &patterns)))
+        })
     }
 
     pub fn segment_count(&self) -> usize {

@@ -19,7 +19,11 @@ fn run(body: &str) -> (u64, String) {
 fn following_the_hint_saves_about_what_is_at_stake() {
     let rows = |inner: &str| format!("for i in 0..n {{ {inner} }}");
     let cases = [
-        ("for j in 0..n { c[i, j] = 2 * a[i, j] + c[i, j] }", "a range in place of the counter", "c[i] = 2 * a[i] + c[i]"),
+        (
+            "for j in 0..n { c[i, j] = 2 * a[i, j] + c[i, j] }",
+            "a range in place of the counter",
+            "c[i] = 2 * a[i] + c[i]",
+        ),
         ("for j in 1..n { c[i, j] += a[i, j - 1] }", "a range in place of the counter", "c[i, 1..] += a[i, ..n - 1]"),
         ("let mut s = 0.0; for j in 0..n { s += a[i, j] * b[0, j] }", "`dot`", "let _ = dot(a[i], b[0])"),
         ("for j in 0..n { c[i, 0] += a[i, j] }", "`sum`", "c[i, 0] += sum(a[i])"),
@@ -30,7 +34,9 @@ fn following_the_hint_saves_about_what_is_at_stake() {
         "for l in 0..n { for j in 0..n { c[i, j] += b[l, j] * a[i, l] } }",
     ];
     let cases = cases.map(|(plain, hint, quick)| (rows(plain), hint, rows(quick))).into_iter();
-    for (plain, hint, quick) in cases.chain(products.map(|plain| (rows(plain), "`matmul_add`", "matmul_add(c, a, b)".into()))) {
+    for (plain, hint, quick) in
+        cases.chain(products.map(|plain| (rows(plain), "`matmul_add`", "matmul_add(c, a, b)".into())))
+    {
         let ((before, advice), (after, left)) = (run(&plain), run(&quick));
         assert!(advice.contains("in `V`, the loop around line 3") && advice.contains(hint), "{plain}: {advice}");
         let stake = advice.split_once(" cycles at stake").unwrap().0.rsplit(' ').next().unwrap();

@@ -7,7 +7,8 @@ fn each_view_shows_the_plan() {
     for command in ["run a.tile --profile --profile-json p.json --report r.html", "check a.tile --profile"] {
         assert_line(&folder.says(command), "f16 [2, 32, 64] @ [2, 64, 32] line 3 [2, 1, 2] 8 1");
     }
-    let plan = serde_json::json!({ "product": "f16 [2, 32, 64] @ [2, 64, 32]", "grid": [2, 1, 2], "tiles": 8, "passes": 1 });
+    let plan =
+        serde_json::json!({ "product": "f16 [2, 32, 64] @ [2, 64, 32]", "grid": [2, 1, 2], "tiles": 8, "passes": 1 });
     assert_eq!(folder.json("p.json")["steps"][0]["plans"][0], plan);
     assert!(folder.read("r.html").contains("grid [2, 1, 2], 1 pass"));
 }

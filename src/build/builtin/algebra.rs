@@ -92,7 +92,7 @@ impl Builder<'_> {
         let [m, k, n] =
             [arguments.at_least(0, 0, "m")?, arguments.at_least(1, 0, "k")?, arguments.at_least(2, 0, "n")?];
         [[m, k], [k, n], [m, n]].iter().try_for_each(|shape| element_count(shape).map(drop))?;
-        let target = self.ask_target(arguments).clone();
-        Ok(Layout::Rule(Arc::new(OperandLayout { target, side, sizes: [m, k, n] })).into())
+        let (target, memos) = (self.ask_target(arguments).clone(), self.build.state.library.products.clone());
+        Ok(Layout::Rule(Arc::new(OperandLayout { target, memos, side, sizes: [m, k, n] })).into())
     }
 }

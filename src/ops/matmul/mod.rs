@@ -10,12 +10,12 @@ use std::sync::Arc;
 
 use operands::Mapped;
 pub use operands::{OperandLayout, Side};
-use plan::{Axes, BATCH, Block, COLUMNS, DEPTH, Plan, Problem, ROWS};
-use search::best_plan;
+use plan::{Axes, BATCH, Block, COLUMNS, DEPTH, Estimate, Plan, Problem, ROWS};
+use search::{Placement, fitting_plan, quickest_plan};
 
 use super::Planner;
 use crate::diagnostic::{Result, bail, counted, error};
-use crate::graph::{Argument, Role, Slots, Split, StepKind};
+use crate::graph::{Argument, Memo, Question, Role, Slots, Split, StepKind};
 use crate::limits::element_count;
 use crate::scalar::{Dtype, Scalar};
 use crate::target::Target;
@@ -125,17 +125,46 @@ fn slabs<'a>(problem: &'a Problem, plan: &'a Plan, first: Tile) -> impl Iterator
     })
 }
 
-/// The mapping of a matrix in which the tiles that have a block in common each hold a share of it.
-fn shared_mapping(problem: &Problem, plan: &Plan, first: Tile, among: usize, axes: [usize; 2]) -> Arc<Mapping> {
-    let (whole, mut strokes) = (Strided::dense(&[BATCH, axes[0], axes[1]].map(|axis| problem.sizes[axis])), Vec::new());
-    for block in slabs(problem, plan, first).flatten() {
-        let mut places = whole.clone();
-        for (axis, range) in block.share(plan, among, axes).into_iter().enumerate() {
-            places.narrow(axis, range.start, 1, regions::length(&range));
-        }
-        strokes.extend((places.size() > 0).then(|| (places.as_set(), block.tile)));
+/// The plans and mappings that have been worked out, for one target.
+#[derive(Debug, Default)]
+pub struct Memos {
+    /// The best where memory is no object.
+    plans: Memo<(Plan, Estimate)>,
+    mappings: Memo<Arc<Mapping>>,
+}
+
+impl Problem<'_> {
+    fn question(&self) -> Question {
+        let mut question = Question::default();
+        question.numbers(self.sizes).numbers([self.operand, self.partial, self.result].map(|dtype| dtype as i64));
+        question
     }
-    Arc::new(Mapping::painted(whole.size(), &strokes))
+}
+
+impl Memos {
+    /// `question` says all that the problem and the placement are.
+    fn best_plan(&self, problem: &Problem, placement: &dyn Placement, question: Option<Question>, room: u64) -> Plan {
+        let (plan, estimate) = self.plans.answer(question, || (quickest_plan(problem, placement), 0));
+        if estimate.bytes <= room / 2 { plan } else { fitting_plan(problem, placement, room) }
+    }
+
+    /// That of a matrix in which the tiles that have a block in common each hold a share of it.
+    fn mapping(&self, problem: &Problem, plan: &Plan, first: Tile, among: usize, axes: [usize; 2]) -> Arc<Mapping> {
+        let mut question = problem.question();
+        question.numbers(plan.grid).numbers(plan.slabs).numbers([first.into(), among as i64]);
+        self.mappings.answer(Some(question), || {
+            let whole = Strided::dense(&[BATCH, axes[0], axes[1]].map(|axis| problem.sizes[axis]));
+            let mut strokes = Vec::new();
+            for block in slabs(problem, plan, first).flatten() {
+                let mut places = whole.clone();
+                for (axis, range) in block.share(plan, among, axes).into_iter().enumerate() {
+                    places.narrow(axis, range.start, 1, regions::length(&range));
+                }
+                strokes.extend((places.size() > 0).then(|| (places.as_set(), block.tile)));
+            }
+            (Arc::new(Mapping::painted(whole.size(), &strokes)), strokes.len())
+        })
+    }
 }
 
 impl Planner<'_> {
@@ -152,10 +181,15 @@ impl Planner<'_> {
         let mapped = Mapped::new(self.graph, &product.operands, resident);
         let plan = match grid {
             Some(cuts) => problem.on_grid(std::array::from_fn(|axis| cuts[axis].min(sizes[1 + axis]))),
-            None => best_plan(&problem, &mapped, target.memory.saturating_sub(mapped.taken)),
+            None => {
+                let mut question = problem.question();
+                let is_told = [a, b].into_iter().all(|view| question.view(self.graph, view).is_some());
+                let room = target.memory.saturating_sub(mapped.taken);
+                self.library.products.best_plan(&problem, &mapped, is_told.then_some(question), room)
+            }
         };
         let first = mapped.first_tile(&plan);
-        let layout = Layout::Given(shared_mapping(&problem, &plan, first, DEPTH, RESULT));
+        let layout = Layout::Given(self.library.products.mapping(&problem, &plan, first, DEPTH, RESULT));
         let result = match problem.is_direct(&plan) {
             true => self.zeros(product.result, shape, &layout)?,
             false => self.result(product.result, shape, &layout)?,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::plan::{Block, COLUMNS, Plan, Problem, ROWS, Traffic};
-use super::search::{Ideal, Placement, best_plan};
-use super::{LEFT, Product, RIGHT, block_of, shared_mapping};
+use super::search::{Ideal, Placement};
+use super::{LEFT, Memos, Product, RIGHT, block_of};
 use crate::diagnostic::{Result, error};
 use crate::graph::{Graph, Tally};
 use crate::scalar::Dtype;
@@ -23,6 +23,7 @@ pub enum Side {
 #[derive(Debug)]
 pub struct OperandLayout {
     pub target: Target,
+    pub memos: Arc<Memos>,
     pub side: Side,
     /// Rows, depth and columns, none negative.
     pub sizes: [i64; 3],
@@ -49,8 +50,8 @@ impl Rule for OperandLayout {
         let (sizes, partial) = ([1, rows.max(1), columns.max(1), depth], Product::default_partial(dtype, dtype));
         let problem = Problem { target, sizes, operand: dtype, partial, result: dtype };
         let held = dtype.bytes(depth * (rows + columns)).div_ceil(target.tiles.into());
-        let plan = Plan { slabs: [1; 3], ..best_plan(&problem, &Ideal, target.memory.saturating_sub(held)) };
-        Ok(shared_mapping(&problem, &plan, 0, among, axes))
+        let plan = self.memos.best_plan(&problem, &Ideal, Some(problem.question()), target.memory.saturating_sub(held));
+        Ok(self.memos.mapping(&problem, &Plan { slabs: [1; 3], ..plan }, 0, among, axes))
     }
 }
 

@@ -63,7 +63,7 @@ pub struct Traffic {
     pub sent: i64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     pub cycles: u64,
     /// On the fullest tile.

@@ -40,8 +40,12 @@ impl Placement for Ideal {
     }
 }
 
+pub fn quickest_plan(problem: &Problem, placement: &dyn Placement) -> (Plan, Estimate) {
+    search(problem, placement, bounded_grids(problem, placement), u64::MAX, u64::MAX).expect("one tile is a grid")
+}
+
 /// `room` is the bytes that each tile has free. If no plan fits in them, this gives one that does not.
-pub fn best_plan(problem: &Problem, placement: &dyn Placement, room: u64) -> Plan {
+pub fn fitting_plan(problem: &Problem, placement: &dyn Placement, room: u64) -> Plan {
     let grids = bounded_grids(problem, placement);
     let Some((plan, best)) = search(problem, placement, grids.clone(), room, u64::MAX) else {
         let bytes = |plan: &Plan| problem.estimate(plan, Default::default()).bytes;
@@ -100,13 +104,15 @@ fn search(
     mut most: u64,
 ) -> Option<(Plan, Estimate)> {
     let (mut best, mut tried) = (None, 0);
-    while let Some(Reverse((_, plan))) = grids.pop().filter(|Reverse((least, _))| *least < most) {
+    while let Some(Reverse((_, plan))) = grids.pop().filter(|Reverse((least, _))| *least <= most) {
         if best.is_some() && tried >= MOST_TRIED {
             break;
         }
         tried += 1;
         let fitted = fit(problem, plan, placement.traffic(problem, &plan), room);
-        if let Some(found) = fitted.filter(|(_, estimate)| estimate.cycles < most) {
+        if let Some(found) =
+            fitted.filter(|(_, estimate)| best.is_none() && estimate.cycles == most || estimate.cycles < most)
+        {
             (most, best) = (found.1.cycles, Some(found));
         }
     }

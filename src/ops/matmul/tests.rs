@@ -98,7 +98,9 @@ fn the_planner_is_within_a_tenth_of_the_best_grid() {
             graph.target.set("tiles", tiles).unwrap();
             let (product, memory) = (product(&mut graph, dtype, shape, layout), graph.target.memory);
             let planned = price(&mut graph, &mut library, &product, None).cycles;
-            let priced = grids(tiles, shape).into_iter().map(|grid| (price(&mut graph, &mut library, &product, Some(&grid)), grid));
+            let priced = grids(tiles, shape)
+                .into_iter()
+                .map(|grid| (price(&mut graph, &mut library, &product, Some(&grid)), grid));
             let fitting = priced.filter(|(price, _)| price.memory <= memory);
             let (best, grid) = fitting.map(|(price, grid)| (price.cycles, grid)).min().unwrap();
             println!("{dtype} {shape:?}: planned {planned}, best {best} on {grid:?}");
