@@ -165,7 +165,7 @@ impl Planner<'_> {
             let (rows, mut by_worker) = (pick_rows(scatter.rows, positions(own)), Tally::default());
             by_worker.add_all(own.iter().map(|delivery| (delivery.worker.into(), delivery.slots.into())));
             end += rows.dim(0);
-            let arguments = scatter.arguments(owner, table.slice(0, end - rows.dim(0)..end), &rows)?;
+            let arguments = scatter.arguments(owner, table.slice(0, end - rows.dim(0)..end), &rows, false)?;
             let slots = Slots::Stated(START + by_worker.most());
             set.add(&kernel, Some(owner.holder.tile), slots, self.site.clone(), arguments);
         }

@@ -44,12 +44,14 @@ pub(super) struct Owner {
 }
 
 impl Scatter<'_> {
-    /// Those of `UpdateRows` on one tile, for some indices and their whole rows.
+    /// Those of `UpdateRows` on one tile, for some indices and their whole rows. With `searches`, it finds its own
+    /// among sorted indices, and is charged for each that it then looks at.
     pub fn arguments(
         &self,
         owner: &Owner,
         indices: View,
         rows: &View,
+        searches: bool,
     ) -> Result<impl Iterator<Item = Argument> + use<>> {
         let Owner { holder, places } = owner;
         let Range { start: low, end: high } = holder.rows();
@@ -57,7 +59,7 @@ impl Scatter<'_> {
         Ok([Argument::List(holder.blocks.iter().map(|block| block.of(self.base)).collect())]
             .into_iter()
             .chain(views.map(Argument::View))
-            .chain([low, high, self.sorted.into(), self.op.is_some().into()].map(fixed)))
+            .chain([low, high, searches.into(), self.op.is_some().into()].map(fixed)))
     }
 }
 
@@ -152,7 +154,7 @@ impl Planner<'_> {
         let (indices, rows) = (scatter.indices.slice(0, batch.clone()), scatter.rows.slice(0, batch.clone()));
         let (kernel, mut set) = (self.scatter_kernel(scatter, indices.dtype)?, self.set());
         for owner in &scatter.owners {
-            let arguments = scatter.arguments(owner, indices.clone(), &rows)?;
+            let arguments = scatter.arguments(owner, indices.clone(), &rows, scatter.sorted)?;
             set.add(&kernel, Some(owner.holder.tile), Slots::Counted(0), self.site.clone(), arguments);
         }
         let looks = indices.size() as u64;
