@@ -88,8 +88,7 @@ pub(super) struct Scope {
 }
 
 impl Graph {
-    /// Measures the top-level steps. The error, if a tile overflows, comes with the figures.
-    pub fn measure(&mut self, block: &[StepId]) -> (Footprint, Result<()>) {
+    pub(super) fn measure_as_planned(&mut self, block: &[StepId]) -> (Footprint, Result<()>) {
         let resident = self.resident_bytes().clone();
         let mut survey = Survey { graph: self, footprint: Footprint::default(), programs: FxHashMap::default() };
         let scope = survey.scope(None, [block, &[]]);

@@ -5,6 +5,7 @@ mod constant;
 mod cost;
 mod draft;
 mod exchange;
+mod fallback;
 mod flow;
 mod forget;
 mod initial;
@@ -63,6 +64,8 @@ pub struct Graph {
     marked_journal: usize,
     residents: memory::Residents,
     memos: plan::Memos,
+    /// Of the steps that have yet to be measured.
+    fallbacks: fallback::Fallbacks,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,7 +143,7 @@ impl Graph {
         self.streams.truncate(mark.streams);
         self.sinks.truncate(mark.sinks);
         // The memos may be for a target that is now gone.
-        (self.block, self.open_set, self.memos) = Default::default();
+        (self.block, self.open_set, self.fallbacks, self.memos) = Default::default();
     }
 
     /// Starts a nested block, and gives the outer one for [`Graph::close_block`].

@@ -7,7 +7,7 @@ use super::{Partials, Planner};
 use crate::diagnostic::Result;
 use crate::graph::Tally;
 use crate::scalar::Reduction;
-use crate::tensor::{Dim, Layout, Mapping, Mappings, Range, Strided, Tile, View, ceil_div, regions};
+use crate::tensor::{Dim, Mapping, Mappings, Range, Strided, Tile, View, ceil_div, regions};
 
 /// Where the outputs are computed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,11 +23,10 @@ impl Planner<'_> {
     /// mapping decides the order of any later reduction.
     pub fn reduce_finish(&mut self, partials: &Partials, op: Reduction, shape: &[i64]) -> Result<View> {
         check_op(op, partials.dtype)?;
-        let mapping = self.graph.linear().apply(partials.dtype, shape)?;
-        self.cheapest(&self.placements(partials, &mapping), |planner, &placement| {
-            let result = planner.result(partials.dtype, shape, &Layout::Given(mapping.clone()))?;
-            planner.last_stage(partials, op, &result, placement).map(|()| result)
-        })
+        let result = self.result(partials.dtype, shape, &self.graph.linear())?;
+        let placements = self.placements(partials, &self.graph.mapping_of(&result));
+        self.cheapest(&placements, |planner, &placement| planner.last_stage(partials, op, &result, placement))?;
+        Ok(result)
     }
 
     /// Those worth trying for outputs that are mapped so. Sending outputs home takes a second exchange, which only

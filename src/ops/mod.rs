@@ -134,21 +134,31 @@ impl Planner<'_> {
         self.graph.push(self.name.clone(), &self.site, StepKind::Routine { body, shortcut })
     }
 
-    /// Plans the option that takes the fewest cycles, of those that are no dearer than the first in any way.
-    fn cheapest<O, R>(&mut self, options: &[O], plan: impl Fn(&mut Self, &O) -> Result<R>) -> Result<R> {
+    /// Plans the option that takes the fewest cycles, of those that are no dearer than the first in any way. The
+    /// first is kept to fall back on, since the memory that the rest of the program takes is not yet known.
+    fn cheapest<O>(&mut self, options: &[O], plan: impl Fn(&mut Self, &O) -> Result<()>) -> Result<()> {
         if let [only] = options {
             return plan(self, only);
         }
-        let mut prices = Vec::new();
+        let (started, mut prices) = (self.started, Vec::new());
         for option in options {
-            let (started, draft) = (self.started, self.graph.start_draft()?);
+            let draft = self.graph.start_draft()?;
             plan(self, option)?;
             prices.push(self.graph.discard(draft));
             self.started = started;
         }
-        let allowed = options.iter().zip(&prices).filter(|(_, price)| price.is_within(prices[0]));
-        let (best, _) = allowed.min_by_key(|(_, price)| price.cycles).expect("the first is allowed");
-        plan(self, best)
+        let allowed = (0..options.len()).filter(|&number| prices[number].is_within(prices[0]));
+        let Some(best @ 1..) = allowed.min_by_key(|&number| prices[number].cycles) else {
+            return plan(self, &options[0]);
+        };
+        let mut steps_of = |option: &O| {
+            self.started = started;
+            let outer = self.graph.open_block()?;
+            plan(self, option).map(|()| self.graph.close_block(outer))
+        };
+        let (fallback, chosen) = (steps_of(&options[0])?, steps_of(&options[best])?);
+        self.graph.push_with_fallback(chosen, fallback);
+        Ok(())
     }
 
     /// Runs one vertex on one worker.
