@@ -79,6 +79,9 @@ fn holds(found: &Value, wanted: &Value, place: &str) -> Result<(), Failed> {
         Value::Object(fields) => {
             fields.iter().try_for_each(|(key, wanted)| holds(&found[key], wanted, &format!("{place}.{key}")))
         }
+        Value::Array(items) if found.as_array().is_some_and(|found| found.len() == items.len()) => {
+            items.iter().enumerate().try_for_each(|(at, wanted)| holds(&found[at], wanted, &format!("{place}[{at}]")))
+        }
         _ if found == wanted => Ok(()),
         _ => Err(format!("{place} is {found}, and should be {wanted}").into()),
     }

@@ -88,10 +88,8 @@ impl Builder<'_> {
     fn claim(&mut self, first_step: usize, first_variable: usize, name: Arc<str>, site: &Site) {
         let mut has_started = false;
         for step in &mut self.build.graph.steps[first_step..] {
-            if let StepKind::Work(work) = &step.kind {
-                (step.name, step.continues) = (name.clone(), has_started);
-                has_started |= work.cost.is_some();
-            }
+            (step.name, step.continues) = (name.clone(), has_started);
+            has_started |= matches!(&step.kind, StepKind::Work(work) if work.cost.is_some());
         }
         for variable in &mut self.build.graph.variables[first_variable..] {
             (variable.name, variable.span) = (name.clone(), site.span);

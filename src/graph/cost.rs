@@ -9,7 +9,7 @@ use crate::tensor::Tile;
 /// A figure for each tile that has one, ascending.
 pub type PerTile = Vec<(Tile, u64)>;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Cost {
     /// Before and after the compute phase.
     pub exchanges: [Exchange; 2],

@@ -6,7 +6,7 @@ use crate::diagnostic::Result;
 
 /// Steps, each with what it would be under the other plan.
 #[derive(Debug, Default)]
-pub(super) struct Fallbacks(Vec<(StepId, StepKind)>);
+pub(super) struct Fallbacks(pub Vec<(StepId, StepKind)>);
 
 fn nothing() -> StepKind {
     StepKind::Repeat { count: 0, body: Block::new() }
@@ -28,6 +28,7 @@ impl Graph {
     /// Measures the top-level steps. The error, if a tile overflows, comes with the figures. The fallbacks are taken if
     /// they keep within a limit on memory that would otherwise be passed.
     pub fn measure(&mut self, block: &[StepId]) -> (Footprint, Result<()>) {
+        self.recordings.clear();
         let (mut fallbacks, chosen) = (std::mem::take(&mut self.fallbacks), self.measure_as_planned(block));
         let excess = if fallbacks.0.is_empty() { Default::default() } else { self.excess(&chosen.0) };
         if excess == (false, 0) {

@@ -3,24 +3,30 @@
 
 use std::sync::Mutex;
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Graph, Role};
-use crate::tensor::{Mapping, Mappings, Strided, VarId, View};
+use crate::tensor::{Mapping, Mappings, Source, Strided, VarId, View};
 
 /// A memo starts afresh once it holds about this many words.
 const MOST_WORDS: usize = 1 << 21;
+const MOST_PIECES: usize = 256;
 
 /// All that an answer depends on, written out as numbers.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Question {
     words: Vec<u64>,
     /// A variable is known only by its mapping, and by its place among those that have been mentioned.
-    variables: SmallVec<[VarId; 8]>,
+    variables: IndexSet<VarId, FxBuildHasher>,
 }
 
 impl Question {
+    /// The topic tells questions of different kinds apart.
+    pub fn about(topic: &str) -> Question {
+        Question { words: topic.bytes().map(u64::from).chain([0]).collect(), ..Question::default() }
+    }
+
     pub fn numbers(&mut self, numbers: impl IntoIterator<Item = i64>) -> &mut Self {
         self.words.extend(numbers.into_iter().map(|number| number as u64));
         self
@@ -36,24 +42,31 @@ impl Question {
         self
     }
 
-    /// The elements that a view holds, but not their order. None if it has too many variables to be worth asking about.
-    pub fn elements(&mut self, graph: &Graph, view: &View) -> Option<&mut Self> {
-        view.for_each_variable(|id, places| {
-            let known = self.variables.iter().take(self.variables.inline_size()).position(|&known| known == id);
-            self.words.push(known.unwrap_or(self.variables.len()) as u64);
-            if known.is_none() {
-                self.variables.push(id);
-                self.mapping(graph.mapping(id));
-                self.numbers([view.dtype as i64, (graph.variable(id).role == Role::Hidden).into()]);
+    /// None if the view is too tangled to be worth asking about.
+    pub fn view(&mut self, graph: &Graph, view: &View) -> Option<&mut Self> {
+        self.numbers([view.dtype as i64, view.rank() as i64]).numbers(view.shape());
+        let mut pieces = 0;
+        view.for_each_piece(&mut |source, piece| {
+            pieces += 1;
+            if pieces > MOST_PIECES {
+                return;
             }
-            self.places(places);
+            match source {
+                Source::Immediate(bits) => self.numbers([-1, bits as i64]),
+                Source::Variable(id) => {
+                    let (number, is_hidden) =
+                        (self.variables.insert_full(id).0, graph.variable(id).role == Role::Hidden);
+                    self.numbers([number as i64, is_hidden.into()]).mapping(graph.mapping(id))
+                }
+            };
+            self.places(&piece.places).places(&piece.positions);
         });
-        (!self.variables.spilled()).then(|| self.numbers([-1]))
+        (pieces <= MOST_PIECES).then(|| self.numbers([-2]))
     }
 
-    /// A view with the order of its elements, if it is one box.
-    pub fn view(&mut self, graph: &Graph, view: &View) -> Option<&mut Self> {
-        self.places(view.as_box()?.1).elements(graph, view)
+    /// The numbers, and the variables that they stand for.
+    pub fn into_parts(self) -> (Vec<u64>, Vec<VarId>) {
+        (self.words, self.variables.into_iter().collect())
     }
 }
 

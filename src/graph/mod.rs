@@ -15,6 +15,7 @@ mod moments;
 mod overflow;
 mod plan;
 mod race;
+mod recording;
 mod set;
 mod shortcut;
 mod step;
@@ -22,6 +23,8 @@ mod variable;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 pub use constant::Recipe;
 pub use cost::{Cost, Exchange, Split, Staged, Tally, Workers};
@@ -31,6 +34,7 @@ pub use flow::{Flow, Flows};
 pub use memo::{Memo, Question};
 pub use memory::Footprint;
 pub use moments::Moment;
+pub use recording::Recording;
 pub use set::{Argument, ComputeSet, Slots, Vertex};
 pub use shortcut::{Claim, Hit, MISS, Meter, Shortcut};
 pub use step::{Action, Block, Comparison, Drawing, Limits, Shown, Site, Step, StepId, StepKind, Trace, Work, Write};
@@ -64,6 +68,8 @@ pub struct Graph {
     marked_journal: usize,
     residents: memory::Residents,
     memos: plan::Memos,
+    /// The large library calls among the steps that have yet to be measured.
+    pub recordings: FxHashMap<Vec<u64>, Arc<Recording>>,
     /// Of the steps that have yet to be measured.
     fallbacks: fallback::Fallbacks,
 }
@@ -143,7 +149,7 @@ impl Graph {
         self.streams.truncate(mark.streams);
         self.sinks.truncate(mark.sinks);
         // The memos may be for a target that is now gone.
-        (self.block, self.open_set, self.fallbacks, self.memos) = Default::default();
+        (self.block, self.open_set, self.fallbacks, self.memos, self.recordings) = Default::default();
     }
 
     /// Starts a nested block, and gives the outer one for [`Graph::close_block`].

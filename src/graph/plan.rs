@@ -21,19 +21,8 @@ const FIGURES: usize = 8;
 
 #[derive(Debug, Default)]
 pub(super) struct Memos {
-    sets: Memo<Traffic>,
     fetches: Memo<(Exchange, Tally, Tally)>,
     pub turned_mappings: Memo<Arc<Mapping>>,
-}
-
-/// What a compute set costs besides its vertices' slots.
-#[derive(Clone, Debug)]
-struct Traffic {
-    exchanges: [Exchange; 2],
-    /// The cycles of staging.
-    compute: Tally,
-    temporary: Tally,
-    staged: Option<Box<Staged>>,
 }
 
 impl Work {
@@ -89,36 +78,10 @@ impl Graph {
         }
         set.views.iter().try_for_each(|view| self.use_view(view, span))?;
 
-        let Traffic { exchanges, mut compute, temporary, staged } =
-            self.memos.sets.answer(self.ask_of_set(&set, &tiles), || {
-                (self.traffic(&set, &tiles), FIGURES * self.target.tiles as usize)
-            });
-        let depends_on_data = set.vertices.iter().any(|vertex| vertex.slots.depends_on_data());
-        if !depends_on_data {
-            Workers::default()
-                .deal(&set, &tiles, &[], self.target.workers, |tile, cycles, _| compute.add(tile, cycles));
-        }
-        let cost = Some(Cost { depends_on_data, staged, ..Cost::new(exchanges, compute, temporary) });
-        Ok(Work { cost, ..Work::new(self, Action::Vertices { set, tiles }) })
-    }
-
-    /// Only a large set of the library's is worth remembering: a user's is planned once however often it is executed.
-    fn ask_of_set(&self, set: &ComputeSet, tiles: &[Tile]) -> Option<Question> {
-        (tiles.len() >= MANY_TILES && set.kernels.iter().all(|kernel| kernel.origin != Origin::Vertex)).then_some(())?;
-        let mut question = Question::default();
-        for (vertex, &tile) in set.vertices.iter().zip(tiles) {
-            for (field, view) in set.connections(vertex) {
-                question.numbers([tile.into(), field.direction()? as i64]).elements(self, view)?;
-            }
-        }
-        Some(question)
-    }
-
-    fn traffic(&self, set: &ComputeSet, tiles: &[Tile]) -> Traffic {
         let (mut incoming, mut outgoing) = (Incoming::default(), Outgoing::default());
         let (mut copied, mut temporary) = (Tally::default(), Tally::default());
         let (mut staged, mut staged_bytes, mut largest) = (StagedInputs::default(), Tally::default(), None);
-        for (vertex, &tile) in set.vertices.iter().zip(tiles) {
+        for (vertex, &tile) in set.vertices.iter().zip(&tiles) {
             for (field, view) in set.connections(vertex) {
                 let direction = field.direction().expect("a field");
                 let read = if direction == Direction::Out { 0 } else { incoming.read(self, tile, view) };
@@ -141,12 +104,18 @@ impl Graph {
         }
         let exchanges = [incoming.finish(self), outgoing.finish(self)];
         temporary.add_all(exchanges[0].received.iter().copied().chain(staged_bytes.iter()));
-        let compute = copy_cycles(copied);
+        let mut compute = copy_cycles(copied);
         let staged = largest.map(|(_, vertex, field)| {
             let (vertex, field) = (set.kernel(vertex).name.clone(), field.name.clone());
             Box::new(Staged { cycles: compute.most(), bytes: staged_bytes.most(), vertex, field })
         });
-        Traffic { exchanges, compute, temporary, staged }
+        let depends_on_data = set.vertices.iter().any(|vertex| vertex.slots.depends_on_data());
+        if !depends_on_data {
+            Workers::default()
+                .deal(&set, &tiles, &[], self.target.workers, |tile, cycles, _| compute.add(tile, cycles));
+        }
+        let cost = Some(Cost { depends_on_data, staged, ..Cost::new(exchanges, compute, temporary) });
+        Ok(Work { cost, ..Work::new(self, Action::Vertices { set, tiles }) })
     }
 
     /// Whether a field must be copied together. `remote` counts its positions that are on other tiles.

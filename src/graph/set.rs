@@ -20,7 +20,7 @@ pub struct ComputeSet {
     pub lists: Vec<(usize, VarId)>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Vertex {
     pub kernel: u32,
     /// Without one, it goes to the tile of the first element that it writes.
@@ -92,6 +92,18 @@ impl ComputeSet {
             }
         }
         self.numbers.extend(lengths);
+    }
+
+    /// The same vertices, with each view replaced.
+    pub(super) fn with_views(&self, replace: impl Fn(&View) -> View) -> ComputeSet {
+        tick(self.views.len());
+        ComputeSet {
+            kernels: self.kernels.clone(),
+            vertices: self.vertices.clone(),
+            views: self.views.iter().map(replace).collect(),
+            numbers: self.numbers.clone(),
+            ..ComputeSet::new(self.name.clone(), self.site.clone())
+        }
     }
 
     pub fn kernel(&self, vertex: &Vertex) -> &Arc<Kernel> {

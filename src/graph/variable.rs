@@ -95,6 +95,11 @@ impl Variable {
         (self.base, self.strokes, self.painted) = (mapping, Vec::new(), OnceLock::new());
     }
 
+    /// A result like this one, of another call.
+    pub(super) fn made_again(&self, name: &Arc<str>, span: Span) -> Variable {
+        Variable { name: name.clone(), span, first_use: self.first_use.and(Some(span)), ..self.clone() }
+    }
+
     /// An index or a shape, as the model has it.
     pub fn in_model_order(&self, axes: &[i64]) -> Vec<i64> {
         if self.swapped { [&[axes[1], axes[0]], &axes[2..]].concat() } else { axes.to_vec() }

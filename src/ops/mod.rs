@@ -31,11 +31,16 @@ pub use scatter::Update;
 
 use crate::check::tree::Function;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::graph::{Action, Argument, ComputeSet, Graph, Recipe, Role, Shortcut, Site, Slots, StepKind, Work};
+use crate::graph::{
+    Action, Argument, ComputeSet, Graph, Question, Recipe, Role, Shortcut, Site, Slots, StepKind, Work,
+};
 use crate::kernel::Kernel;
 use crate::lower::Captures;
 use crate::scalar::{Dtype, Elements, Reduction, Scalar};
 use crate::tensor::{Layout, Mappings, Tile, View};
+
+/// A call on fewer elements is quicker to plan again than to record.
+const WORTH_RECORDING: i64 = 1024;
 
 /// Plans one call. It must not be made while a compute set is open.
 pub struct Planner<'a> {
@@ -159,6 +164,30 @@ impl Planner<'_> {
         let (fallback, chosen) = (steps_of(&options[0])?, steps_of(&options[best])?);
         self.graph.push_with_fallback(chosen, fallback);
         Ok(())
+    }
+
+    /// Plans a whole call, unless one like it has been planned before. `question` says all that it depends on
+    /// but its inputs.
+    fn recorded(
+        &mut self,
+        mut question: Question,
+        inputs: &[&View],
+        plan: impl FnOnce(&mut Self) -> Result<View>,
+    ) -> Result<View> {
+        self.uses(inputs)?;
+        let is_large = inputs.iter().any(|view| view.size() >= WORTH_RECORDING);
+        if !is_large || !inputs.iter().all(|view| question.view(self.graph, view).is_some()) {
+            return plan(self);
+        }
+        let (key, variables) = question.into_parts();
+        if let Some(recording) = self.graph.recordings.get(&key).cloned() {
+            return Ok(self.graph.repeat_recording(&recording, &variables, &self.name, &self.site));
+        }
+        let start = self.graph.start_recording()?;
+        let result = plan(self)?;
+        let recording = self.graph.finish_recording(start, &variables, &result);
+        self.graph.recordings.insert(key, Arc::new(recording));
+        Ok(result)
     }
 
     /// Runs one vertex on one worker.

@@ -13,7 +13,7 @@ use super::ordered::rows_in_order;
 use super::partials::tiles_for_output;
 use super::{Expression, Partials, Planner};
 use crate::diagnostic::{Result, bail, error};
-use crate::graph::{Argument, Slots};
+use crate::graph::{Argument, Question, Slots};
 use crate::scalar::{Binary, Dtype, Number, Operands, Reduction};
 use crate::source::Span;
 use crate::tensor::regions::{self, RangeSet};
@@ -106,7 +106,25 @@ impl Planner<'_> {
     /// Into a new variable of this type and shape.
     pub fn reduce(&mut self, reducing: &Reducing, result: Dtype, shape: &[i64], finish: Finish) -> Result<View> {
         let layout = finish.layout.as_ref().map(|layout| layout.apply_to_all(result, shape).map(Layout::Given));
-        let layout = layout.transpose()?;
+        let (layout, mut question) = (layout.transpose()?, Question::about("reduce"));
+        question.numbers([reducing.op as i64, reducing.partial as i64, reducing.order as i64, result as i64]);
+        question.numbers([finish.mean.into()]).places(&Strided::dense(shape));
+        if let Some(Layout::Given(mapping)) = &layout {
+            question.mapping(mapping);
+        }
+        self.recorded(question, &[&reducing.matrix], |planner| {
+            planner.reduce_anew(reducing, result, shape, layout, finish)
+        })
+    }
+
+    fn reduce_anew(
+        &mut self,
+        reducing: &Reducing,
+        result: Dtype,
+        shape: &[i64],
+        layout: Option<Layout>,
+        finish: Finish,
+    ) -> Result<View> {
         let totals = match (self.early_stages(reducing, shape, layout.as_ref())?, layout) {
             (Reduced::Wholly(totals), _) => totals,
             (Reduced::Partly(partials), None) => self.reduce_finish(&partials, reducing.op, shape)?,

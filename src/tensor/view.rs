@@ -349,6 +349,20 @@ impl View {
         View::join(0, runs).reshaped(&self.shape())
     }
 
+    /// The same view of other variables.
+    pub fn renamed(&self, rename: &impl Fn(VarId) -> VarId) -> View {
+        let base = match &self.base {
+            Base::Source(Source::Variable(id)) => Base::Source(Source::Variable(rename(*id))),
+            Base::Source(immediate) => Base::Source(*immediate),
+            Base::Positions(inner) => Base::Positions(Arc::new(inner.renamed(rename))),
+            Base::Join(join) => {
+                let parts = join.parts.iter().map(|part| part.renamed(rename)).collect();
+                Base::Join(Arc::new(Join { axis: join.axis, parts, ends: join.ends.clone() }))
+            }
+        };
+        View { base, places: self.places.clone(), ..*self }
+    }
+
     /// The view with each plain box of a source replaced by what `replace` makes of it.
     pub fn substitute(&self, replace: &impl Fn(&View) -> View) -> View {
         match &self.base {

@@ -128,5 +128,6 @@ fn the_walk_through_is_real() {
             _ => {}
         }
     }
-    assert!(checked >= 2 && !said.contains("advice"), "{said}");
+    let advice: Vec<_> = said.lines().filter(|line| line.starts_with("advice")).collect();
+    assert!(checked >= 2 && advice.len() == 1 && advice[0].contains("`x` of `Product` is staged"), "{said}");
 }

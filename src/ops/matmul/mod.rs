@@ -135,7 +135,7 @@ pub struct Memos {
 
 impl Problem<'_> {
     fn question(&self) -> Question {
-        let mut question = Question::default();
+        let mut question = Question::about("matmul");
         question.numbers(self.sizes).numbers([self.operand, self.partial, self.result].map(|dtype| dtype as i64));
         question
     }
@@ -188,16 +188,25 @@ impl Planner<'_> {
                 self.library.products.best_plan(&problem, &mapped, is_told.then_some(question), room)
             }
         };
-        let first = mapped.first_tile(&plan);
-        let layout = Layout::Given(self.library.products.mapping(&problem, &plan, first, DEPTH, RESULT));
-        let result = match problem.is_direct(&plan) {
-            true => self.zeros(product.result, shape, &layout)?,
-            false => self.result(product.result, shape, &layout)?,
-        };
-        for blocks in slabs(&problem, &plan, first) {
-            self.multiply_slab(&problem, &plan, &blocks, &product.operands, &result.reshaped(&sizes[..DEPTH]))?;
-        }
-        Ok(result)
+        let (first, mut question) = (mapped.first_tile(&plan), problem.question());
+        question.numbers(plan.grid).numbers(plan.slabs).numbers([plan.chunk]).places(&Strided::dense(shape));
+        self.recorded(question, &[a, b], |planner| {
+            let layout = Layout::Given(planner.library.products.mapping(&problem, &plan, first, DEPTH, RESULT));
+            let result = match problem.is_direct(&plan) {
+                true => planner.zeros(product.result, shape, &layout)?,
+                false => planner.result(product.result, shape, &layout)?,
+            };
+            for blocks in slabs(&problem, &plan, first) {
+                planner.multiply_slab(
+                    &problem,
+                    &plan,
+                    &blocks,
+                    &product.operands,
+                    &result.reshaped(&sizes[..DEPTH]),
+                )?;
+            }
+            Ok(result)
+        })
     }
 
     /// A new variable whose zeros cost nothing, since the matrix unit can start from none.
