@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::memory::{Bytes, Cells};
 use crate::diagnostic::Result;
 use crate::scalar::{Dtype, Elements, Scalar};
-use crate::tensor::{Source, Strided, VarId, View};
+use crate::tensor::{Range, Source, Strided, VarId, View, regions};
 
 /// How many buffers of dead variables are kept for the next ones, since a loop makes the same ones each round.
 const SPARE_BUFFERS: usize = 32;
@@ -51,10 +51,14 @@ impl Storage {
 #[derive(Debug)]
 enum Written {
     None,
-    All,
-    /// A byte an element, and a place that was unwritten when last looked at.
+    /// With its old flags, all set, if a small part of it is likely to need them again.
+    All(Option<Cells>),
     Some {
+        /// A byte an element.
         flags: Cells,
+        /// Every element outside this range is written.
+        doubtful: Range,
+        /// A place that was unwritten when last looked at.
         witness: i64,
     },
 }
@@ -148,7 +152,7 @@ impl Store {
     /// Gives a constant its elements, without a copy.
     pub fn share(&mut self, id: VarId, elements: &Arc<Elements>) {
         let (len, constant) = (elements.len() as i64, Some(elements.clone()));
-        self.keep(id, Storage { len, data: Cells::default(), constant, written: Written::All });
+        self.keep(id, Storage { len, data: Cells::default(), constant, written: Written::All(None) });
     }
 
     fn keep(&mut self, id: VarId, storage: Storage) {
@@ -195,37 +199,51 @@ impl Store {
     /// The buffer of a variable that is about to be written whole.
     pub fn overwrite(&mut self, id: VarId) -> &mut Cells {
         let storage = self.storage_mut(id);
-        storage.written = Written::All;
+        if !matches!(storage.written, Written::All(_)) {
+            storage.written = Written::All(None);
+        }
         &mut storage.data
     }
 
     /// Whether every element is written. If so, the variable loses its flags.
     pub fn is_written(&mut self, id: VarId) -> bool {
         let Some(Some(storage)) = self.variables.get_mut(id.index()) else { return false };
-        if let Written::Some { flags, witness } = &mut storage.written {
+        if let Written::Some { flags, doubtful, witness } = &mut storage.written {
             // Variables tend to fill from one end, so the search goes on from where it last stopped.
-            match flags.bytes().find_zero(*witness, storage.len).or_else(|| flags.bytes().find_zero(0, *witness)) {
+            let (all, last) = (flags.bytes(), (*witness).clamp(doubtful.start, doubtful.end));
+            match all.find_zero(last, doubtful.end).or_else(|| all.find_zero(doubtful.start, last)) {
                 Some(unwritten) => *witness = unwritten,
-                None => storage.written = Written::All,
+                None => {
+                    debug_assert_eq!(all.find_zero(0, storage.len), None, "a gap outside {doubtful:?}");
+                    let was_small = 2 * (doubtful.end - doubtful.start) < storage.len;
+                    storage.written = Written::All(was_small.then(|| std::mem::take(flags)));
+                }
             }
         }
-        matches!(storage.written, Written::All)
+        matches!(storage.written, Written::All(_))
     }
 
     pub fn has_no_flags(&self, id: VarId) -> bool {
-        self.storage(id).is_some_and(|storage| matches!(storage.written, Written::All))
+        self.storage(id).is_some_and(|storage| matches!(storage.written, Written::All(_)))
     }
 
-    /// Gives a variable a flag for each element.
-    pub fn track(&mut self, id: VarId) -> Result<()> {
-        let storage = self.storage_mut(id);
-        if let Written::None | Written::All = storage.written {
-            let mut flags = Cells::zeroed(storage.len as usize)?;
-            if let Written::All = storage.written {
-                flags.as_mut::<u8>().fill(1);
+    /// Gives a variable a flag for each element, before a step that may leave those in `hull` unwritten.
+    pub fn track(&mut self, id: VarId, hull: Range) -> Result<()> {
+        let Storage { len, written, .. } = self.storage_mut(id);
+        let (flags, doubtful) = match written {
+            Written::Some { doubtful, .. } => {
+                *doubtful = regions::hull_of_both(doubtful, &hull);
+                return Ok(());
             }
-            storage.written = Written::Some { flags, witness: 0 };
-        }
+            Written::None => (Cells::zeroed(*len as usize)?, 0..*len),
+            Written::All(Some(old)) => (std::mem::take(old), hull),
+            Written::All(None) => {
+                let mut flags = Cells::zeroed(*len as usize)?;
+                flags.as_mut::<u8>().fill(1);
+                (flags, hull)
+            }
+        };
+        *written = Written::Some { flags, doubtful, witness: 0 };
         Ok(())
     }
 
@@ -235,7 +253,7 @@ impl Store {
         let storage = self.storage(id).expect("the variable has been given a buffer");
         let flags = match &storage.written {
             Written::Some { flags, .. } => flags.bytes(),
-            Written::All => Bytes::NONE,
+            Written::All(_) => Bytes::NONE,
             Written::None => unreachable!("the variable has been tracked"),
         };
         Place { data: if self.loans.is_empty() { storage.bytes() } else { self.shown(id, storage) }, flags }
@@ -320,7 +338,9 @@ impl Store {
     /// Records what a vertex left unwritten of an `out` field whose variables had no flags.
     pub fn mark_gaps(&mut self, view: &View, flags: &Cells) -> Result<()> {
         let mut outcome = Ok(());
-        view.for_each_variable(|id, _| outcome = outcome.clone().and_then(|()| self.track(id)));
+        view.for_each_variable(|id, places| {
+            outcome = outcome.clone().and_then(|()| self.track(id, places.hull_or_empty()));
+        });
         outcome.map(|()| self.scatter_flags(view, flags.bytes()))
     }
 

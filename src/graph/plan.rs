@@ -10,7 +10,7 @@ use super::{Action, ComputeSet, Cost, Exchange, Graph, Memo, Question, Staged, T
 use crate::diagnostic::Result;
 use crate::kernel::{Direction, Origin};
 use crate::source::Span;
-use crate::tensor::{Layout, Mapping, Mappings, Source, Tile, VarId, View};
+use crate::tensor::{Layout, Mapping, Mappings, Range, Source, Tile, VarId, View, regions};
 
 /// Bytes that a tile copies in a cycle.
 const COPY_WIDTH: u64 = 8;
@@ -29,14 +29,16 @@ impl Work {
     /// Work that costs nothing until it is given a cost.
     pub fn new(graph: &Graph, action: Action) -> Work {
         let mut reads: IndexMap<VarId, (), FxBuildHasher> = IndexMap::default();
-        let mut replaced: IndexMap<VarId, i64, FxBuildHasher> = IndexMap::default();
+        let mut replaced: IndexMap<VarId, (i64, Range), FxBuildHasher> = IndexMap::default();
         let mut connect = |direction: Direction, view: &View| {
             view.for_each_variable(|id, places| {
                 if direction != Direction::Out {
                     reads.insert(id, ());
                 }
                 if direction != Direction::In {
-                    *replaced.entry(id).or_default() += if direction == Direction::Out { places.size() } else { 0 };
+                    let (count, hull) = replaced.entry(id).or_default();
+                    *count += if direction == Direction::Out { places.size() } else { 0 };
+                    *hull = regions::hull_of_both(hull, &places.hull_or_empty());
                 }
             });
         };
@@ -54,9 +56,11 @@ impl Work {
                 connect(Direction::In, from);
             }
         }
-        let writes = replaced
-            .into_iter()
-            .map(|(variable, count)| Write { variable, whole: count == graph.variable(variable).size() });
+        let writes = replaced.into_iter().map(|(variable, (count, hull))| Write {
+            variable,
+            hull,
+            whole: count == graph.variable(variable).size(),
+        });
         Work { action, cost: None, reads: reads.into_keys().collect(), writes: writes.collect() }
     }
 }

@@ -129,7 +129,10 @@ impl Renaming<'_> {
             action,
             cost: cost.clone(),
             reads: reads.iter().map(|&id| self.variable(id)).collect(),
-            writes: writes.iter().map(|write| Write { variable: self.variable(write.variable), ..*write }).collect(),
+            writes: writes
+                .iter()
+                .map(|write| Write { variable: self.variable(write.variable), ..write.clone() })
+                .collect(),
         }
     }
 }

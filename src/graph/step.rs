@@ -9,7 +9,7 @@ use crate::host::Screen;
 use crate::kernel::Kernel;
 use crate::scalar::{Number, Scalar};
 use crate::source::Span;
-use crate::tensor::{Tile, VarId, View};
+use crate::tensor::{Range, Tile, VarId, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StepId(pub u32);
@@ -180,9 +180,11 @@ pub struct Work {
     pub writes: Vec<Write>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Write {
     pub variable: VarId,
+    /// From the first place that is written to the last.
+    pub hull: Range,
     /// Whether every element of it is replaced.
     pub whole: bool,
 }

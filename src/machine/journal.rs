@@ -55,7 +55,7 @@ impl Machine {
         for (id, view, snapshot) in journal.saved.into_iter().rev() {
             self.store.allocate(id, view.dtype, graph.variable(id).size())?;
             if snapshot.first_unwritten().is_some() || !self.store.is_written(id) {
-                self.store.track(id)?;
+                self.store.track(id, 0..graph.variable(id).size())?;
             }
             self.store.restore(&view, &snapshot);
         }

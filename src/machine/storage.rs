@@ -27,8 +27,8 @@ impl Running<'_> {
             Action::Copy { .. } => Some(Copies::FromInputs),
         };
         let passes_gaps_on = copies >= Some(if reads_gaps { Copies::FromInputs } else { Copies::FromOutputs });
-        work.writes.iter().try_for_each(|&write| {
-            self.prepare_write(Write { whole: write.whole && !reads_gaps, ..write }, passes_gaps_on)
+        work.writes.iter().try_for_each(|write| {
+            self.prepare_write(Write { whole: write.whole && !reads_gaps, ..write.clone() }, passes_gaps_on)
         })
     }
 
@@ -36,14 +36,14 @@ impl Running<'_> {
     fn prepare_read(&mut self, id: VarId) -> Result<bool> {
         self.load(id)?;
         let store = &mut self.run.machine.store;
-        if store.is_written(id) { Ok(false) } else { store.track(id).map(|()| true) }
+        if store.is_written(id) { Ok(false) } else { store.track(id, 0..0).map(|()| true) }
     }
 
-    fn prepare_write(&mut self, Write { variable, whole }: Write, gets_gaps: bool) -> Result<()> {
+    fn prepare_write(&mut self, Write { variable, hull, whole }: Write, gets_gaps: bool) -> Result<()> {
         self.load(variable)?;
         let store = &mut self.run.machine.store;
         if gets_gaps || !whole && !store.is_written(variable) {
-            return store.track(variable);
+            return store.track(variable, hull);
         }
         store.overwrite(variable);
         Ok(())
@@ -59,7 +59,8 @@ impl Running<'_> {
         });
         to.for_each_variable(|variable, places| {
             let whole = partly.is_none() && places.size() == self.run.graph.variable(variable).size();
-            outcome = outcome.clone().and_then(|()| self.prepare_write(Write { variable, whole }, gaps));
+            let write = Write { variable, hull: places.hull_or_empty(), whole };
+            outcome = outcome.clone().and_then(|()| self.prepare_write(write, gaps));
         });
         outcome
     }

@@ -7,6 +7,16 @@ pub fn length(range: &Range) -> i64 {
     range.end.saturating_sub(range.start).max(0)
 }
 
+/// The least range that holds two others.
+#[inline]
+pub fn hull_of_both(a: &Range, b: &Range) -> Range {
+    match (a.is_empty(), b.is_empty()) {
+        (true, _) => b.clone(),
+        (_, true) => a.clone(),
+        _ => a.start.min(b.start)..a.end.max(b.end),
+    }
+}
+
 /// Appends a range that starts no earlier than the last, merging the two if they touch.
 pub fn push_merged(ranges: &mut Vec<Range>, range: Range) {
     match ranges.last_mut() {

@@ -74,6 +74,11 @@ impl Strided {
         hull
     }
 
+    #[inline]
+    pub fn hull_or_empty(&self) -> Range {
+        if self.size() == 0 { 0..0 } else { self.hull() }
+    }
+
     /// Keeps `count` items of an axis, `step` apart.
     #[inline]
     pub fn narrow(&mut self, axis: usize, start: i64, step: i64, count: i64) {
