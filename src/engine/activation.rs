@@ -96,9 +96,12 @@ impl<'a> Bindings<'a> {
     #[inline(always)]
     pub fn bind(&mut self, array: &Array, Place { data, flags }: Place<'a>, watch: Bytes<'a>, places: &Strided) {
         let (offset, first_dim) = (places.offset, self.dims.len());
-        let first_element = data.start.wrapping_add(offset as usize * array.dtype.size());
+        // Compiled code checks only that an index is inside its box, so here each box is checked against its buffer.
+        let first_element = data.start_of(array.dtype.size(), places);
+        let by_position = |marks: Bytes| if marks.exists() { marks.at(1, 0, places.size()) } else { marks.start };
         let by_offset = flags.exists() && array.direction() != Some(Direction::Out);
-        let first_flag = flags.start.wrapping_add(if by_offset { offset as usize } else { 0 });
+        let first_flag = if by_offset { flags.start_of(1, places) } else { by_position(flags) };
+        by_position(watch);
         self.all.push(Binding { data, flags, watch, offset, first_dim, first_element, first_flag });
         places.dims.iter().for_each(|&dim| self.dims.push(dim));
     }
@@ -118,7 +121,7 @@ impl<'a> Bindings<'a> {
         }
         dims.iter_mut().zip(&places.dims).for_each(|(old, new)| *old = *new);
         binding.offset = places.offset;
-        binding.first_element = binding.data.start.wrapping_add(places.offset as usize * size);
+        binding.first_element = binding.data.start_of(size, places);
         true
     }
 }
@@ -150,12 +153,15 @@ impl<'a> Activation<'a> {
         }
     }
 
-    /// Runs the kernel on one worker, and gives its slots. The code must be for this kernel and these bindings.
+    /// Runs the kernel on one worker, and gives its slots.
+    ///
+    /// # Safety
+    /// Any code must have been compiled for this kernel and variant, by a compiler that is still alive.
     #[inline]
-    pub fn run(&mut self, worker: u64, code: Option<Code>) -> Outcome<u64> {
+    pub unsafe fn run(&mut self, worker: u64, code: Option<Code>) -> Outcome<u64> {
         (self.worker, self.slots) = (worker, 0);
         let outcome = match code {
-            // SAFETY: the runner has just had this code from the step's compiler, for this activation's variant.
+            // SAFETY: the caller's promise.
             Some(code) => unsafe { code.run(self) },
             None => self.interpret(&self.kernel.body).map(drop),
         };

@@ -147,6 +147,14 @@ impl<'a> Bytes<'a> {
         self.start.wrapping_add(first as usize * size)
     }
 
+    /// The address of a box's first element, after checking that all of the box is inside.
+    #[inline(always)]
+    pub(super) fn start_of(self, size: usize, places: &Strided) -> *mut u8 {
+        let hull = places.hull_or_empty();
+        self.at(size, hull.start, hull.end);
+        self.start.wrapping_add((places.offset as usize).wrapping_mul(size))
+    }
+
     /// The bits of an element, not extended.
     #[inline]
     pub fn get(self, size: usize, index: i64) -> u64 {
@@ -245,10 +253,7 @@ impl<'a> Bytes<'a> {
         }
         let Piece { places, positions: sources } =
             Piece { places: places.clone(), positions: sources.clone() }.sorted();
-        let [to, from] = [(self, &places), (from, &sources)].map(|(bytes, places)| {
-            let hull = places.hull();
-            bytes.at(size, hull.start, hull.end).wrapping_add((places.offset - hull.start) as usize * size)
-        });
+        let (to, from) = (self.start_of(size, &places), from.start_of(size, &sources));
         // SAFETY: both hulls are inside their buffers, which are aligned for the elements.
         unsafe {
             match size {
@@ -289,5 +294,21 @@ unsafe fn copy_box<T: Copy>(to: *mut T, dims: &[Dim], from: *const T, sources: &
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_box_must_lie_inside_its_buffer() {
+        let cells = Cells::zeroed(32).unwrap();
+        let is_inside = |places: Strided| {
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| cells.bytes().start_of(4, &places))).is_ok()
+        };
+        let lines = [(0, 1, 8), (7, -1, 8), (99, 1, 0), (1, 1, 8), (6, -1, 8), (0, 4, 3)];
+        let found = lines.map(|(offset, stride, size)| is_inside(Strided::line(offset, stride, size)));
+        assert_eq!(found, [true, true, true, false, false, false]);
     }
 }

@@ -239,7 +239,8 @@ impl Runner {
             });
             if !(terms.shortcuts && kernel.is_element_wise() && run_halves(&activation, &mut self.blocks)) {
                 for worker in 0..if kernel.multi { terms.workers } else { 1 } {
-                    let slots = activation.run(worker, code).map_err(|fault| (turn.number, fault))?;
+                    // SAFETY: the code is from the step's compiler, and `rebind` keeps the variant that it is for.
+                    let slots = unsafe { activation.run(worker, code) }.map_err(|fault| (turn.number, fault))?;
                     self.log.longest = self.log.longest.max(slots);
                     if counts {
                         self.log.counted.push(slots);

@@ -3,9 +3,11 @@
 //! Steps are often shorter than the time that it takes to wake a thread, so a helper lingers for the next one, and the
 //! caller never waits for a helper that has not begun.
 
-use std::sync::Arc;
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 const LINGER: Duration = Duration::from_micros(300);
@@ -28,6 +30,7 @@ pub enum Course {
     ToAndFro,
 }
 
+#[derive(Default)]
 struct Board {
     /// Null between jobs.
     job: AtomicPtr<Job<'static>>,
@@ -37,6 +40,8 @@ struct Board {
     inside: AtomicUsize,
     /// For each seat, whether a helper has it or is on its way.
     seats: Vec<AtomicBool>,
+    /// A helper's panic, for the caller to raise. In a spawned job it would abort the process.
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl Team {
@@ -61,10 +66,8 @@ impl Team {
                 take(0..count, !goes_back);
             }
         };
-        let board = self.board.get_or_insert_with(|| {
-            Arc::new(Board { job: AtomicPtr::default(), posted: 0.into(), inside: 0.into(), seats: flags(threads) })
-        });
-        let _open = Open(board);
+        let board = self.board.get_or_insert_with(|| Arc::new(Board { seats: flags(threads), ..Board::default() }));
+        let open = Open(board);
         board.job.store((&raw const job).cast_mut().cast(), SeqCst);
         board.posted.fetch_add(1, SeqCst);
         for seat in (1..threads).filter(|&seat| !board.seats[seat].swap(true, SeqCst)) {
@@ -72,6 +75,10 @@ impl Team {
             rayon::spawn(move || board.help(seat));
         }
         job(0);
+        drop(open);
+        if let Some(panic) = board.panic.lock().ok().and_then(|mut panic| panic.take()) {
+            resume_unwind(panic);
+        }
     }
 }
 
@@ -93,8 +100,11 @@ impl Board {
             self.inside.fetch_add(1, SeqCst);
             let seen = self.posted.load(SeqCst);
             // SAFETY: a job outlives its `Open`, whose drop clears the pointer and then waits until nobody is inside.
-            if let Some(job) = unsafe { self.job.load(SeqCst).as_ref() } {
-                job(seat);
+            if let Some(job) = unsafe { self.job.load(SeqCst).as_ref() }
+                && let Err(panic) = catch_unwind(AssertUnwindSafe(|| job(seat)))
+                && let Ok(mut kept) = self.panic.lock()
+            {
+                *kept = Some(panic);
             }
             self.inside.fetch_sub(1, SeqCst);
             let has_news = || self.posted.load(SeqCst) != seen;
@@ -123,4 +133,25 @@ fn within(time: Duration, holds: impl Fn() -> bool) -> bool {
         std::thread::yield_now();
     }
     true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_of_a_helper_reaches_the_caller() {
+        let (pool, has_begun) =
+            (rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap(), AtomicBool::new(false));
+        let work = |seat, _| match seat {
+            0 => assert!(within(Duration::from_secs(60), || has_begun.load(SeqCst))),
+            _ => {
+                has_begun.store(true, SeqCst);
+                resume_unwind(Box::new("from the helper"))
+            }
+        };
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| pool.install(|| Team::default().share(2, Course::Forwards, &work))));
+        assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&"from the helper"));
+    }
 }

@@ -3,7 +3,8 @@
 use super::{ArrayKind, Instruction, Kernel, Reg, Value, visit};
 
 /// Whether every branch, count, index and check depends on sizes, fixed fields and counters alone, and nothing is
-/// printed or depends on the tile. Then a vertex that has run once on written inputs takes the same slots, without a fault, every time.
+/// printed or depends on the tile. Then a vertex that has run once on written inputs takes the same slots, without a
+/// fault, every time.
 pub(super) fn is_steady(kernel: &Kernel) -> bool {
     let is_data = spread(kernel, |instruction| match instruction {
         Instruction::Load(reg, element) => {
@@ -18,7 +19,17 @@ pub(super) fn is_steady(kernel: &Kernel) -> bool {
             Instruction::Check { index, bound, .. } => &[*index, *bound],
             Instruction::Require { holds, .. } => &[*holds],
             Instruction::If { .. } | Instruction::For { .. } | Instruction::ChargeBy { .. } => &instruction.reads(),
-            _ => &[],
+            Instruction::Set(..)
+            | Instruction::Load(..)
+            | Instruction::Store(..)
+            | Instruction::Copy { .. }
+            | Instruction::Move { .. }
+            | Instruction::MatmulAdd(_)
+            | Instruction::Fill { .. }
+            | Instruction::Charge { .. }
+            | Instruction::Loop(_)
+            | Instruction::Block(..)
+            | Instruction::Exit(_) => &[],
         };
         is_steady &= !steering.iter().any(|reg| is_data[reg.0 as usize]);
     });

@@ -1,5 +1,7 @@
 //! The boundary between Rust and compiled code: the frame that the code is handed, and the functions that it calls.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use crate::engine::activation::{Activation, Binding, Outcome};
 use crate::kernel::Instruction;
 use crate::scalar::{self, Binary, Dtype, Unary};
@@ -20,7 +22,8 @@ pub(super) struct Frame<'f, 'a> {
     /// Set by a call that faults, or finds that the kernel must stop.
     pub stopped: bool,
     activation: &'f mut Activation<'a>,
-    outcome: Outcome,
+    /// A panic cannot unwind through compiled code, so it waits here until that has returned.
+    outcome: std::thread::Result<Outcome>,
 }
 
 /// A compiled kernel.
@@ -51,23 +54,23 @@ impl Code {
             slots: 0,
             stopped: false,
             activation,
-            outcome: Ok(()),
+            outcome: Ok(Ok(())),
         };
-        // SAFETY: the code checks each index against its axis, and every box lies inside the buffer that it is bound to.
+        // SAFETY: the code checks each index against its axis, and binding checked each box against its buffer.
         unsafe { (self.0)(&raw mut frame) };
         frame.activation.slots = frame.slots;
-        frame.outcome
+        frame.outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 }
 
 /// Interprets one instruction, whose registers the code has stored. Without one, sees whether the kernel must stop.
 pub(super) extern "C" fn interpret(frame: &mut Frame, instruction: Option<&Instruction>) {
     frame.activation.slots = frame.slots;
-    frame.outcome = match instruction {
+    frame.outcome = catch_unwind(AssertUnwindSafe(|| match instruction {
         Some(instruction) => frame.activation.interpret(std::slice::from_ref(instruction)).map(drop),
         None => frame.activation.poll(),
-    };
-    frame.stopped = frame.outcome.is_err();
+    }));
+    frame.stopped = !matches!(frame.outcome, Ok(Ok(())));
 }
 
 pub(super) extern "C" fn unary(op: usize, x: f32) -> f32 {
