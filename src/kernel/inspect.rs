@@ -42,6 +42,12 @@ impl Instruction {
         }
     }
 
+    /// Whether it branches, loops or jumps, even if its blocks are empty.
+    pub fn is_control_flow(&self) -> bool {
+        use Instruction::{Block, Exit, For, If, Loop};
+        matches!(self, If { .. } | For { .. } | Loop(_) | Block(..) | Exit(_))
+    }
+
     pub fn sets(&self) -> Option<Reg> {
         match self {
             Instruction::Set(reg, _) | Instruction::Load(reg, _) | Instruction::For { counter: reg, .. } => Some(*reg),

@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 
 use crate::graph::StepId;
 
-/// Interpreting about this many instructions takes as long as compiling a kernel.
+/// Interpreting about this many instructions takes as long as compiling a short kernel, or each instruction of a long one.
 const WORTH_COMPILING: u64 = 100_000;
+const WORTH_COMPILING_EACH: u64 = 4000;
 /// Work that takes less is not worth waking other threads for.
 const WORTH_THREADS: Duration = Duration::from_micros(25);
 /// How often a short step is timed again, since its work may depend on the data.
@@ -44,7 +45,7 @@ pub struct Pace {
 }
 
 impl Pacer {
-    /// `earlier` is the effort that steps have spent on the same kernels.
+    /// `earlier` is the effort that steps have spent on the same kernels, the first of which has these `instructions`.
     pub fn start(
         &mut self,
         engine: Engine,
@@ -52,6 +53,7 @@ impl Pacer {
         step: StepId,
         effort: impl FnOnce() -> u64,
         earlier: &mut u64,
+        instructions: usize,
     ) -> Pace {
         if engine != Engine::Jit {
             return Pace {
@@ -69,7 +71,7 @@ impl Pacer {
         history.until_timed = history.until_timed.checked_sub(1).unwrap_or(RETIME_EVERY);
         let is_timed = threads > 1 && (history.until_timed == 0 || history.runs == 2);
         Pace {
-            compiles: *earlier > WORTH_COMPILING,
+            compiles: *earlier > WORTH_COMPILING.max(WORTH_COMPILING_EACH * instructions as u64),
             in_parallel: threads > 1 && history.is_long,
             started: is_timed.then(Instant::now),
         }

@@ -36,7 +36,8 @@ impl Running<'_> {
     fn start(&mut self, id: StepId, kernel: Option<&Arc<Kernel>>, effort: impl FnOnce() -> u64) -> Pace {
         let earlier =
             self.run.machine.efforts.entry(kernel.map_or(0, |kernel| Arc::as_ptr(kernel).addr())).or_default();
-        self.pacer.start(self.run.engine, self.run.threads, id, effort, earlier)
+        let instructions = kernel.map_or(0, |kernel| kernel.outline.instructions);
+        self.pacer.start(self.run.engine, self.run.threads, id, effort, earlier, instructions)
     }
 
     pub(super) fn crew(&mut self, compiles: bool) -> (&mut Crew, Terms<'_>) {

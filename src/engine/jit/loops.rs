@@ -33,8 +33,8 @@ impl<'a> Translator<'a> {
         kernel::visit(counted.body, &mut |inner| {
             is_innermost &= !matches!(inner, Instruction::For { .. } | Instruction::Loop(_))
         });
-        let was_cold = self.is_cold;
-        if is_innermost {
+        let (was_cold, is_optimised) = (self.is_cold, self.budget.optimises(counted.counter));
+        if is_optimised && is_innermost {
             let checked = self.new_block();
             self.builder.set_cold_block(checked);
             self.unchecked_loop(counted, checked, after);
@@ -43,7 +43,7 @@ impl<'a> Translator<'a> {
         }
         let (trip, zero) = (self.builder.declare_var(types::I64), self.int(0));
         self.builder.def_var(trip, zero);
-        if !is_innermost && self.vectors {
+        if is_optimised && !is_innermost && self.vectors {
             self.spread_rounds(counted, trip, after);
         }
         self.rounds(counted, trip, None, after);
@@ -58,10 +58,7 @@ impl<'a> Translator<'a> {
         let mut plan = self.hoist(counted, checked);
 
         // Where every trip costs the same, all are charged at once. That may not pass the allowance before its time.
-        if counted.body.iter().all(|each| {
-            each.blocks().iter().all(|inner| inner.is_empty())
-                && !matches!(each, Instruction::Exit(_) | Instruction::ChargeBy { .. })
-        }) {
+        if !counted.body.iter().any(|each| each.is_control_flow() || matches!(each, Instruction::ChargeBy { .. })) {
             let mut each_trip = 0;
             for instruction in counted.body {
                 if let Instruction::Charge { slots, .. } = instruction {

@@ -6,6 +6,7 @@
 mod access;
 mod arithmetic;
 mod avx;
+mod budget;
 mod hoist;
 mod lanes;
 mod loops;
@@ -147,9 +148,15 @@ impl Drop for Inner {
 fn new_backend() -> Option<Backend> {
     let mut flags = settings::builder();
     let verify = if cfg!(debug_assertions) { "true" } else { "false" };
-    for (name, value) in
-        [("opt_level", "speed"), ("is_pic", "false"), ("enable_verifier", verify), ("unwind_info", "false")]
-    {
+    for (name, value) in [
+        ("opt_level", "speed"),
+        ("is_pic", "false"),
+        ("enable_verifier", verify),
+        ("unwind_info", "false"),
+        // A frame of more than a page could step over the stack's guard, and Windows grows a stack page by page.
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+    ] {
         flags.set(name, value).ok()?;
     }
     let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;

@@ -133,8 +133,8 @@ impl<'a> Translator<'a> {
 
     fn spread_block(&mut self, body: &'a [Instruction], round: &mut Round<'a>) {
         for instruction in body {
-            if !instruction.blocks().iter().all(|inner| inner.is_empty()) || matches!(instruction, Instruction::Exit(_))
-            {
+            // The active lanes are about to change.
+            if instruction.is_control_flow() {
                 self.pay(round);
             }
             self.spread_instruction(instruction, round);

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Variant;
 use super::access::Bound;
+use super::budget::Budget;
 use super::hoist::Plan;
 use super::runtime::{self, Frame};
 use crate::kernel::{self, Instruction, Kernel, Label, Origin, Reg};
@@ -22,6 +23,13 @@ const LOADED_FLOATS: usize = 32;
 /// Makes machine code callable, and gives its address.
 type PlaceCode<'a> = &'a mut dyn FnMut(&[u8]) -> Option<usize>;
 
+#[derive(Clone, Copy)]
+enum Register {
+    Variable(Variable),
+    /// None until it is set.
+    Value(Option<Value>),
+}
+
 pub(super) struct Translator<'a> {
     pub builder: FunctionBuilder<'a>,
     pub kernel: &'a Kernel,
@@ -31,7 +39,8 @@ pub(super) struct Translator<'a> {
     pub place_wide_code: Option<PlaceCode<'a>>,
     pub frame: Value,
     /// An `f16` is held as the `f32` of the same value.
-    registers: Vec<Variable>,
+    registers: Vec<Register>,
+    pub budget: Budget,
     /// How many instructions set each register.
     pub assignments: Vec<u32>,
     pub constants: FxHashMap<Reg, u64>,
@@ -62,9 +71,14 @@ pub(super) fn translate(
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
     let frame = builder.block_params(entry)[0];
-    let registers = kernel.registers.iter().map(|&dtype| builder.declare_var(type_of(dtype))).collect();
     let (slots, fuel) = (builder.declare_var(types::I64), builder.declare_var(types::I64));
     let assignments = kernel::assignments(&kernel.body, kernel.registers.len());
+    let budget = Budget::of(kernel, &assignments);
+    let declare = |reg| match budget.needs_variable(reg) {
+        true => Register::Variable(builder.declare_var(type_of(kernel.dtype(reg)))),
+        false => Register::Value(None),
+    };
+    let registers = (0..kernel.registers.len() as u32).map(Reg).map(declare).collect();
     let mut constants = FxHashMap::default();
     kernel::visit(&kernel.body, &mut |instruction| {
         if let Instruction::Set(reg, kernel::Value::Constant(bits)) = instruction {
@@ -80,6 +94,7 @@ pub(super) fn translate(
         place_wide_code: super::wide::is_available(isa).then_some(place_code),
         frame,
         registers,
+        budget,
         assignments,
         constants,
         slots,
@@ -148,11 +163,17 @@ impl<'a> Translator<'a> {
     }
 
     pub fn get(&mut self, reg: Reg) -> Value {
-        self.builder.use_var(self.registers[reg.0 as usize])
+        match self.registers[reg.0 as usize] {
+            Register::Variable(variable) => self.builder.use_var(variable),
+            Register::Value(value) => value.expect("the register is set before each use"),
+        }
     }
 
     pub fn set(&mut self, reg: Reg, value: Value) {
-        self.builder.def_var(self.registers[reg.0 as usize], value);
+        match &mut self.registers[reg.0 as usize] {
+            Register::Variable(variable) => self.builder.def_var(*variable, value),
+            Register::Value(own) => *own = Some(value),
+        }
     }
 
     /// A word that does not change while the kernel runs.

@@ -18,6 +18,8 @@ use crate::scalar::Dtype;
 
 /// A body with no more instructions left than this is unrolled.
 const MOST_UNROLLED: usize = 64;
+/// Each pair of accesses that may overlap is tested before the loop, so a body with more is not vectorised.
+const MOST_OVERLAP_TESTS: usize = 512;
 /// Four bytes that are each 1.
 const ONES: i64 = 0x0101_0101;
 
@@ -26,6 +28,14 @@ fn accesses(body: &[Instruction]) -> Vec<(&Element, bool)> {
     let mut found = Vec::new();
     kernel::visit(body, &mut |instruction| found.extend(instruction.accesses()));
     found
+}
+
+/// The pairs of accesses to one array, of which one at least is a write.
+fn may_overlap<'a>(accesses: &[(&'a Element, bool)]) -> impl Iterator<Item = [&'a Element; 2]> {
+    accesses.iter().enumerate().flat_map(|(index, &(a, a_writes))| {
+        let earlier = accesses[..index].iter();
+        earlier.filter(move |&&(b, b_writes)| b.array == a.array && (a_writes || b_writes)).map(move |&(b, _)| [a, b])
+    })
 }
 
 /// The registers that differ from lane to lane.
@@ -48,6 +58,7 @@ impl<'a> Translator<'a> {
         };
         plan.linear.contains_key(&counted.counter)
             && accesses.iter().any(|&(_, writes)| writes)
+            && may_overlap(&accesses).nth(MOST_OVERLAP_TESTS).is_none()
             && accesses.iter().all(suits)
             && self.suits_lanes(counted.body, plan, false)
     }
@@ -102,19 +113,14 @@ impl<'a> Translator<'a> {
 
     /// Goes on if any two walks through an array that is written are in step, or at least `trips` apart.
     pub fn keep_apart(&mut self, body: &[Instruction], plan: &Plan, trips: i64, otherwise: Block) {
-        let accesses = accesses(body);
-        for (index, &(a, a_writes)) in accesses.iter().enumerate() {
-            for &(b, _) in
-                accesses[..index].iter().filter(|&&(b, b_writes)| b.array == a.array && (a_writes || b_writes))
-            {
-                let [here, there] = [a, b].map(|element| plan.walks[&address(element)].first.data);
-                let gap = self.ins().isub(here, there);
-                let gap = self.ins().iabs(gap);
-                let beyond = self.ins().iadd_imm_s(gap, -1);
-                let round = self.kernel.arrays[a.array].dtype.bytes(trips) as i64;
-                let is_safe = self.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, beyond, round - 1);
-                self.unless(is_safe, otherwise);
-            }
+        for pair in may_overlap(&accesses(body)) {
+            let [here, there] = pair.map(|element| plan.walks[&address(element)].first.data);
+            let gap = self.ins().isub(here, there);
+            let gap = self.ins().iabs(gap);
+            let beyond = self.ins().iadd_imm_s(gap, -1);
+            let round = self.kernel.arrays[pair[0].array].dtype.bytes(trips) as i64;
+            let is_safe = self.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, beyond, round - 1);
+            self.unless(is_safe, otherwise);
         }
     }
 

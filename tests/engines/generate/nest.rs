@@ -4,6 +4,8 @@ use fastrand::Rng;
 
 use super::expression::{Generator, any_type, data, pick};
 
+const EMPTY_LOOP: &str = "for _ in 0..m {}";
+
 /// The body of a loop over `i`, which keeps an `acc` of this type and a `count`.
 struct Nest {
     /// Of the arrays, and of `acc`.
@@ -55,7 +57,9 @@ impl Nest {
             0..3 if self.ty != "bool" => format!("acc += {}", self.value(rng, self.ty, k)),
             0..5 => format!("acc = {}", self.value(rng, self.ty, k)),
             5 | 6 => format!("count = count * 3 + {}", self.value(rng, "i32", k)),
-            7 | 8 => format!("if {} {{ {} }}", self.condition(rng, k), pick(rng, &["break", "continue"])),
+            7 | 8 => {
+                format!("if {} {{ {} }}", self.condition(rng, k), pick(rng, &["break", "continue", "", EMPTY_LOOP]))
+            }
             9 | 10 => self.inner_loop(rng, &format!("k{depth}"), depth - 1),
             arms => {
                 let mut arm = || format!("if {} {{\n{}\n}}", self.condition(rng, k), self.statement(rng, k, depth - 1));
@@ -68,7 +72,10 @@ impl Nest {
     fn inner_loop(&self, rng: &mut Rng, k: &str, depth: u32) -> String {
         let is_counted = rng.u8(..4) > 0;
         let index = if is_counted { k } else { "t" };
-        let body = (0..rng.u8(1..3)).map(|_| self.statement(rng, index, depth)).collect::<Vec<_>>().join("\n");
+        let mut body = (0..rng.u8(1..3)).map(|_| self.statement(rng, index, depth)).collect::<Vec<_>>().join("\n");
+        if rng.u8(..4) == 0 {
+            body += &format!("\nif {} {{}}", self.condition(rng, index));
+        }
         if is_counted {
             let others = ["(0..m).reverse()", "(t..m).step_by(2)", "0..t", "0..3", "0..min(i, m)"];
             return format!("for {k} in {} {{\n{body}\n}}", if rng.u8(..3) > 0 { "0..m" } else { pick(rng, &others) });

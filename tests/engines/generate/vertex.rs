@@ -5,6 +5,7 @@ use fastrand::Rng;
 use super::expression::{Generator, any_type, data, pick};
 
 /// The arrays of a vertex, each of `n` items: two `in`, one `inout`, one `out`, and then a matrix, a list and a local.
+/// It writes a second list, `sinks`, of the `inout` type.
 struct Vertex {
     types: [&'static str; 7],
     multi: bool,
@@ -23,6 +24,11 @@ impl Vertex {
         }
     }
 
+    /// An index of a list of two.
+    fn item(&self, rng: &mut Rng) -> &'static str {
+        if rng.u8(..40) == 0 { "k" } else { pick(rng, &["1", "1", "k & 1", "len(items) - 1"]) }
+    }
+
     fn value(&self, rng: &mut Rng, ty: &str, counter: &str) -> String {
         let leaf = |rng: &mut Rng| {
             let index = self.index(rng, counter);
@@ -30,7 +36,7 @@ impl Vertex {
                 0 => (format!("y[{index}]"), self.types[3]),
                 1..4 => (format!("m[k, {index}]"), self.types[4]),
                 4 => (format!("m[{index}, 1]"), self.types[4]),
-                5 | 6 => (format!("items[1][{index}]"), self.types[5]),
+                5 | 6 => (format!("items[{}][{index}]", self.item(rng)), self.types[5]),
                 7 => (format!("local[{counter} & 7]"), self.types[6]),
                 8..11 => (format!("({counter} * 3 + k)"), "i32"),
                 11 => (format!("first_above(b, b[{index}])"), "i32"),
@@ -50,6 +56,7 @@ impl Vertex {
         match rng.u8(..if depth == 0 { 18 } else { 26 }) {
             0..6 => format!("y[{counter}] = {}", self.value(rng, y, counter)),
             6..12 => format!("z[{index}] = {}", self.value(rng, z, counter)),
+            12 if rng.bool() => format!("sinks[{}][{index}] = {}", self.item(rng), self.value(rng, z, counter)),
             12 => format!("carried = {}", self.value(rng, z, counter)),
             13 => format!("local[{counter} % 8] = {}", self.value(rng, local, counter)),
             14 => format!("print({counter}, {}, z[0..2])", self.value(rng, y, counter)),
@@ -58,7 +65,8 @@ impl Vertex {
             15..18 if !self.multi => format!("z[1..{counter} + 1] = z[0..{counter}]"),
             15..18 => "local[0..4] = local[2..6]".into(),
             18 => {
-                format!("if {} {{ {} }}", self.value(rng, "bool", counter), pick(rng, &["break", "continue", "return"]))
+                let leave = pick(rng, &["break", "continue", "return", ""]);
+                format!("if {} {{ {leave} }}", self.value(rng, "bool", counter))
             }
             19 | 20 => self.walk(rng, &format!("{counter}j"), depth - 1),
             21 => format!(
@@ -98,7 +106,11 @@ impl Vertex {
                 ],
             ),
         };
-        let body: Vec<String> = (0..rng.u8(1..4)).map(|_| self.statement(rng, counter, depth)).collect();
+        let mut body: Vec<String> = (0..rng.u8(..4)).map(|_| self.statement(rng, counter, depth)).collect();
+        // More than the compiler will optimise.
+        if depth == 2 && rng.u8(..20) == 0 {
+            body.push(format!("carried = {}(b[{counter}])\n", self.types[2]).repeat(1000));
+        }
         format!("for {counter} in {items} {{\n{}\n}}", body.join("\n"))
     }
 }
@@ -110,7 +122,11 @@ pub fn program(rng: &mut Rng) -> String {
         multi: rng.u8(..5) == 0,
     };
     let mut text = "target mk2(tiles = 3, workers = 2)\n".to_string();
-    for (name, ty) in ["a", "b", "z", "y", "m", "items"].into_iter().zip(vertex.types) {
+    for (name, ty) in ["a", "b", "z", "y", "m", "items"]
+        .into_iter()
+        .zip(vertex.types)
+        .chain(["sinks", "spare"].map(|name| (name, vertex.types[2])))
+    {
         text += &format!("var {name} = {}.reshape([3, -1]) on cyclic(5)\n", data(rng, ty, 6 * n));
         if rng.u8(..25) == 0 {
             text += &format!("var gap: {ty} on 0\n{name}[1, {}] <- gap\n", rng.usize(..n));
@@ -127,21 +143,21 @@ pub fn program(rng: &mut Rng) -> String {
         _ => format!("{name}[t, ..{n}]"),
     };
     let views = [view("a", false), view("b", false), view("z", true), view("y", true)].join(", ");
-    let (item, matrix) = (view("items", false), view("m", false));
+    let (item, sink, matrix) = (view("items", false), view("sinks", true), view("m", false));
     text + &format!(
         "device fn first_above<T>(in xs: T[n], x: T) -> i32 {{
     for i in 0..n {{ if f32(xs[i]) > f32(x) {{ return i }} }}
     return -1
 }}
-{} vertex V(in a: {a}[n], in b: {b}[n], inout z: {z}[n], out y: {y}[n], in m: {m}[n, n], in items: list<{items}[_]>, k: i32) {{
+{} vertex V(in a: {a}[n], in b: {b}[n], inout z: {z}[n], out y: {y}[n], in m: {m}[n, n], in items: list<{items}[_]>, inout sinks: list<{z}[_]>, k: i32) {{
     let mut local: {local}[8] = {local}(k)
     let mut carried = {z}(1)
     {}
     print(carried, local)
 }}
 repeat 2 {{
-    execute {{ for t in 0..3 {{ V({views}, {matrix}.broadcast_to([{n}, {n}]), [items[0], {item}], t) on t }} }}
-    print(z, y)
+    execute {{ for t in 0..3 {{ V({views}, {matrix}.broadcast_to([{n}, {n}]), [items[0], {item}], [spare[t], {sink}], t) on t }} }}
+    print(z, y, sinks, spare)
 }}",
         if vertex.multi { "multi" } else { "" },
         body.join("\n"),
