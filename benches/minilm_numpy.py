@@ -1,12 +1,13 @@
 """all-MiniLM-L6-v2 in NumPy, in f32: minilm_numpy.py model.safetensors tokens.npy states.npy"""
 
 import sys
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-Floats = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.float32]
 
 LAYERS, HEADS = 6, 12
 WEIGHTS = load_file(sys.argv[1])
