@@ -109,7 +109,7 @@ impl Vertex {
         let mut body: Vec<String> = (0..rng.u8(..4)).map(|_| self.statement(rng, counter, depth)).collect();
         // More than the compiler will optimise.
         if depth == 2 && rng.u8(..20) == 0 {
-            body.push(format!("carried = {}(b[{counter}])\n", self.types[2]).repeat(1000));
+            body.push(format!("mixed = mixed * 3 + {counter}\n").repeat(1400));
         }
         format!("for {counter} in {items} {{\n{}\n}}", body.join("\n"))
     }
@@ -152,8 +152,9 @@ pub fn program(rng: &mut Rng) -> String {
 {} vertex V(in a: {a}[n], in b: {b}[n], inout z: {z}[n], out y: {y}[n], in m: {m}[n, n], in items: list<{items}[_]>, inout sinks: list<{z}[_]>, k: i32) {{
     let mut local: {local}[8] = {local}(k)
     let mut carried = {z}(1)
+    let mut mixed = k
     {}
-    print(carried, local)
+    print(carried, mixed, local)
 }}
 repeat 2 {{
     execute {{ for t in 0..3 {{ V({views}, {matrix}.broadcast_to([{n}, {n}]), [items[0], {item}], [spare[t], {sink}], t) on t }} }}
