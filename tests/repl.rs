@@ -267,7 +267,7 @@ mod terminal {
         let state = tempfile::tempdir().unwrap();
         let file = state.path().join("tile/history");
         fs::create_dir(state.path().join("tile")).unwrap();
-        fs::write(&file, "#V2\n[1,\\n2]\n").unwrap();
+        fs::write(&file, include_bytes!("released/v1/history")).unwrap();
         let mut terminal = Terminal::open(state.path());
         terminal.types("6 * 7\r", "42 : int\ntile>");
         terminal.leave();
